@@ -1,0 +1,244 @@
+"""Settings: their defaults, their three layers, and writing one back."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from remnic.errors import RemnicError
+from remnic.files import replace_file
+
+PROJECT_FILE = "remnic.config.json"
+REPO_FILE = "remnic.json"
+
+
+@dataclass(frozen=True)
+class Config:
+    project_scope: bool = True
+    branch_scope: bool = False
+    global_fallback: bool = True
+    enabled: bool = True
+    budget_chars: int = 2000
+    on_file_access: bool = True
+    capture: bool = True
+    model: str = "Xenova/all-MiniLM-L6-v2"
+    model_path: Path | None = None
+    data_dir: Path = field(default_factory=lambda: Path.home() / ".local/share/remnic")
+    store_url: str | None = field(default=None, repr=False)
+    store_projects: tuple[str, ...] = ()
+    host: str = "127.0.0.1"
+    port: int = 4318
+    idle_minutes: float = 30
+
+    files: tuple[Path, ...] = ()
+    """The files that were read, in order."""
+    warnings: tuple[str, ...] = ()
+
+
+def _flag(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        raise ValueError("true or false")
+    return word in ("true", "1", "yes", "on")
+
+
+def _number(low: float, high: float, *, whole: bool = True) -> Callable[[object], float]:
+    def read(value: object) -> float:
+        wanted = ValueError(f"a {'whole ' if whole else ''}number from {low} to {high}")
+        try:
+            number = float(str(value))
+        except ValueError:
+            raise wanted from None
+        if not low <= number <= high or (whole and not number.is_integer()):
+            raise wanted
+        return int(number) if number.is_integer() else number
+
+    return read
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError("a string that is not empty")
+    return value.strip()
+
+
+def _path(value: object) -> Path:
+    return Path(os.path.expanduser(_text(value)))
+
+
+def _database_url(value: object) -> str:
+    if not _text(value).startswith(("postgresql://", "postgres://")):
+        raise ValueError("a URL that starts with postgresql://")
+    return _text(value)
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError('a list of patterns, such as ["github.com/acme/*"]')
+    return tuple(item.strip().lower() for item in items if item.strip())
+
+
+KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
+    "codingMode.projectScope": ("project_scope", _flag),
+    "codingMode.branchScope": ("branch_scope", _flag),
+    "codingMode.globalFallback": ("global_fallback", _flag),
+    "codingMode.enabled": ("enabled", _flag),
+    "recall.budgetChars": ("budget_chars", _number(0, 1_000_000)),
+    "recall.onFileAccess": ("on_file_access", _flag),
+    "capture.enabled": ("capture", _flag),
+    "embedding.model": ("model", _text),
+    "embedding.path": ("model_path", _path),
+    "dataDir": ("data_dir", _path),
+    "store.url": ("store_url", _database_url),
+    "store.projects": ("store_projects", _patterns),
+    "server.host": ("host", _text),
+    "server.port": ("port", _number(0, 65535)),
+    "daemon.idleMinutes": ("idle_minutes", _number(0, 100_000, whole=False)),
+}
+_KEYS_BY_LOWER_CASE = {key.lower(): key for key in KEYS}
+_SECTIONS = {key.lower().partition(".")[0] for key in KEYS if "." in key} | {"remnic"}
+_NARROWING = {
+    "codingMode.projectScope": True,
+    "codingMode.branchScope": True,
+    "codingMode.globalFallback": False,
+    "codingMode.enabled": False,
+}
+
+
+def named_file(given: str | os.PathLike[str] | None) -> Path | None:
+    """Return the user's file if `--config` or REMNIC_CONFIG_PATH names one."""
+    name = given or os.environ.get("REMNIC_CONFIG_PATH")
+    return Path(os.path.abspath(os.path.expanduser(name))) if name else None
+
+
+def default_file() -> Path:
+    return Path.home() / ".config/remnic/config.json"
+
+
+def load_user_config(named: Path | None) -> Config:
+    if named and not named.exists():
+        raise RemnicError(
+            f"The config file {named} does not exist.",
+            fix="Create it, or correct --config or REMNIC_CONFIG_PATH.",
+        )
+    return _with_layer(Config(), named or default_file())
+
+
+def with_repository_layers(
+    config: Config, root: Path, common_dir: Path, is_committed: Callable[[str], bool]
+) -> Config:
+    def objection(key: str, value: object) -> str | None:
+        if key not in _NARROWING:
+            return "this file sets only codingMode"
+        if value != _NARROWING[key] and is_committed(PROJECT_FILE):
+            return "a committed file can only narrow what is read"
+        return None
+
+    return _with_layer(_with_layer(config, root / PROJECT_FILE, objection), common_dir / REPO_FILE)
+
+
+def _with_layer(
+    config: Config, path: Path, objection: Callable[[str, object], str | None] | None = None
+) -> Config:
+    document = _read(path)
+    if document is None:
+        return config
+    changes: dict[str, Any] = {}
+    warnings = list(config.warnings)
+    for written, section, name in _entries(document):
+        key, value = _KEYS_BY_LOWER_CASE.get(written.lower()), section[name]
+        if value is None:
+            continue
+        if written.lower() in _SECTIONS:
+            raise RemnicError(f"{path}: {written} must be a JSON object.", fix="Correct the file.")
+        if key is None:
+            warnings.append(f"{path}: unknown key {written}")
+            continue
+        if not objection or key in _NARROWING:
+            value = _convert(key, value, f"{path}: ")
+        attribute = KEYS[key][0]
+        if not (objection and (reason := objection(key, value))):
+            changes[attribute] = path.parent / value if isinstance(value, Path) else value
+        elif value != getattr(config, attribute):
+            warnings.append(f"{path}: {key} is ignored, because {reason}")
+    return replace(config, **changes, files=(*config.files, path), warnings=tuple(warnings))
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    fix = "Correct the file, or delete it."
+    try:
+        # A cloned symlink may point at a device or a pipe, which never ends.
+        if not os.path.lexists(path):
+            return None
+        if not path.is_file() or path.stat().st_size > 1_000_000:
+            raise RemnicError(f"{path} is not a config file of at most 1 MB.", fix=fix)
+        document = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise RemnicError(f"{path}, line {error.lineno}: {error.msg}.", fix=fix) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise RemnicError(f"Cannot read {path} as UTF-8 JSON: {error}.", fix=fix) from None
+    if not isinstance(document, dict):
+        raise RemnicError(f"{path}, line 1: the config must be a JSON object.", fix=fix)
+    return document
+
+
+def _entries(
+    section: dict[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Yield each dotted key with the object and name that hold it; those under `remnic` last."""
+    for name in sorted(section, key=lambda name: name.lower() == "remnic"):
+        key = prefix + name.strip()
+        if key.lower() in _SECTIONS and isinstance(section[name], dict):
+            yield from _entries(section[name], "" if key.lower() == "remnic" else f"{key}.")
+        else:
+            yield key, section, name
+
+
+def _convert(key: str, value: object, where: str = "") -> Any:
+    try:
+        return KEYS[key][1](value)
+    except ValueError as wanted:
+        raise RemnicError(f"{where}{key} must be {wanted}.") from None
+
+
+def known_key(written: str) -> str:
+    if key := _KEYS_BY_LOWER_CASE.get(written.lower()):
+        return key
+    raise RemnicError(f"There is no setting {written}.", fix="`remnic config get` lists them.")
+
+
+def value_of(config: Config, key: str) -> object:
+    """Return a setting as JSON holds it."""
+    value = getattr(config, KEYS[key][0])
+    return str(value) if isinstance(value, Path) else value
+
+
+def write_setting(path: Path, key: str, typed: str) -> object:
+    """Store a value as typed on the command line, keeping all else in the file. `null` unsets."""
+    value: Any = None
+    if typed != "null":
+        try:
+            value = _convert(key, json.loads(typed) if typed.startswith("[") else typed)
+        except json.JSONDecodeError as error:
+            raise RemnicError(f"The value of {key} is not a JSON list: {error.msg}.") from None
+        if isinstance(value, Path):
+            value = os.path.abspath(value)
+    document = _read(path) or {}
+    places = [
+        (s, name) for written, s, name in _entries(document) if written.lower() == key.lower()
+    ]
+    if not places:
+        section = document["remnic"] if isinstance(document.get("remnic"), dict) else document
+        group, _, name = key.rpartition(".")
+        if group and not isinstance(section.get(group), dict):
+            section[group] = {}
+        places = [(section[group] if group else section, name)]
+    for section, name in places:
+        section[name] = value
+        if value is None:
+            del section[name]
+    replace_file(path, (json.dumps(document, indent=2) + "\n").encode())
+    return value

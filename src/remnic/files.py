@@ -1,0 +1,40 @@
+"""Write files without leaving half of one behind, or one that others can read."""
+
+import errno
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from remnic.errors import StoreError
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Swap in new content at once, through a symlink, keeping the file's permissions."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(target))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".remnic-") as scratch:
+        draft = Path(scratch, target.name)
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def make_data_folder(folder: Path) -> None:
+    """Create the folder for its user alone. One that already holds files keeps its mode."""
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if (mode := folder.stat().st_mode) & 0o077 and not any(folder.iterdir()):
+            folder.chmod(mode & 0o700)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot create the data folder {folder}: {error.strerror}.",
+            fix="Check its permissions and the free space, or set dataDir.",
+        ) from None

@@ -1,0 +1,121 @@
+"""A memory, the space that holds it, and its JSON form."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from remnic.errors import RemnicError
+
+FORMAT = 1
+MAX_CONTENT_CHARS = 50_000
+MAX_REFS = 200
+MAX_TAGS = 50
+
+Source = Literal["user", "agent", "session", "history", "import"]
+Status = Literal["active", "superseded", "forgotten"]
+Level = Literal["project", "branch", "global"]
+Json = dict[str, Any]
+
+AUTOMATIC_SOURCES = ("session", "history")
+"""Sources of the memories that nobody saved on purpose."""
+
+
+class Space(NamedTuple):
+    """Where a memory lives. Namespaces can collide; with project and exact branch, spaces cannot.
+
+    In a project's namespace, `project` is None until a repository claims the space.
+    """
+
+    namespace: str
+    project: str | None = None
+    branch: str | None = None
+
+
+GLOBAL = Space("global")
+DEFAULT = Space("default")
+
+
+def new_id() -> str:
+    return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(10))
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Memory:
+    """One remembered fact. `score` and `stale` come from the read that returned it."""
+
+    id: str = field(default_factory=new_id)
+    content: str
+    category: str = "fact"
+    entity_refs: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    namespace: str
+    project: str | None = None
+    scope_branch: str | None = None
+    source: Source = "user"
+    author: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    status: Status = "active"
+    superseded_by: str | None = None
+    created_at: datetime = field(default_factory=now)
+    updated_at: datetime = field(default_factory=now)
+    anchors: Mapping[str, list[str]] = field(default_factory=dict, hash=False, repr=False)
+    """For each ref that was a file at the time of writing, the mentioned identifiers it held."""
+    score: float | None = field(default=None, compare=False)
+    stale: bool = field(default=False, compare=False)
+
+    def to_json(self) -> Json:
+        """Return the stored fields as `--json` and `export` show them."""
+        return {
+            "format": FORMAT,
+            "id": self.id,
+            "content": self.content,
+            "category": self.category,
+            "entityRefs": list(self.entity_refs),
+            "tags": list(self.tags),
+            "namespace": self.namespace,
+            "project": self.project,
+            "scopeBranch": self.scope_branch,
+            "source": self.source,
+            "author": self.author,
+            "branch": self.branch,
+            "commit": self.commit,
+            "status": self.status,
+            "supersededBy": self.superseded_by,
+            "createdAt": format_time(self.created_at),
+            "updatedAt": format_time(self.updated_at),
+        }
+
+
+def space_of(memory: Memory) -> Space:
+    return Space(memory.namespace, memory.project, memory.scope_branch)
+
+
+def placed_in(space: Space) -> Json:
+    """Return the `Memory` fields that put it in `space`."""
+    return {"namespace": space.namespace, "project": space.project, "scope_branch": space.branch}
+
+
+def format_time(moment: datetime) -> str:
+    digits = "microseconds" if moment.microsecond % 1000 else "milliseconds"
+    text = moment.astimezone(UTC).isoformat(timespec=digits if moment.microsecond else "seconds")
+    return text.replace("+00:00", "Z")
+
+
+def parse_time(value: str | datetime) -> datetime:
+    """Read an ISO 8601 date or time. One without a zone is UTC."""
+    try:
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value.strip().upper().replace("/", "-"))
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise RemnicError(
+            f"{str(value)[:60]!r} is not an ISO 8601 date.",
+            fix="Write the year first, as in 2026-11-03 or 2026-11-03T09:30:00Z.",
+        ) from None

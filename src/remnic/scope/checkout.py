@@ -1,0 +1,193 @@
+"""What git says about a folder. Answers are kept for as long as git's own files do not change."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from remnic import git
+from remnic.scope import ssh
+from remnic.scope.names import Project, origin_project, root_project, storable
+from remnic.scope.origins import canonical_origin, is_local_path, upstream_origin
+from remnic.scope.watch import Watch, stamp
+
+_BRANCH_IN_PROGRESS = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+_MOST_KEPT = 512
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    main_root: Path
+    git_dir: Path
+    common_dir: Path
+    project: Project
+    upstream_id: str
+    """The id that upstream Remnic gives this checkout. It differs for a URL with a port, say."""
+    branch: str | None
+    default_branch: str | None
+    commit: str | None
+    author: str | None
+
+    def is_committed(self, name: str) -> bool:
+        return _is_tracked(self.root, name, stamp(self.git_dir / "index"))
+
+    def remote_project(self, remote: str) -> Project | None:
+        url = _remote_url(self.root, remote)
+        return _project_at(url, self.main_root, Watch()) if url else None
+
+
+_kept: dict[tuple[Path, Path], tuple[Watch, Checkout | None]] = {}
+
+
+def find_checkout(folder: Path) -> Checkout | None:
+    """Return the checkout that holds `folder`, or None. Raises GitError if git cannot say."""
+    if not os.path.isdir(folder):
+        raise git.GitError(f"The folder {folder} does not exist.", fix="Name one that does.")
+    key = Path(os.path.realpath(folder)), Path.home()
+    if (kept := _kept.get(key)) and kept[0].unchanged():
+        return kept[1]
+    watch = Watch()
+    try:
+        checkout = _inspect(key[0], watch)
+    except OSError as error:
+        raise git.GitError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if len(_kept) >= _MOST_KEPT:
+        _kept.clear()
+    _kept[key] = watch, checkout
+    return checkout
+
+
+def _inspect(folder: Path, watch: Watch) -> Checkout | None:
+    places = _locate(folder, watch)
+    if places is None:
+        return None
+    root, git_dir, common_dir = places
+    if root == Path.home().resolve() and folder != root:
+        watch.content(git_dir / "index")
+        if not git.run(folder, "ls-files", "--", "."):
+            return None  # an untracked folder under a dotfiles repository
+    settings = _read_git_config(root, git_dir, common_dir, watch)
+    main_root = root if git_dir == common_dir else _main_work_tree(common_dir)
+    watch.content(git_dir / "HEAD", *(git_dir / name for name in _BRANCH_IN_PROGRESS))
+    watch.content(*(place / "reftable/tables.list" for place in (git_dir, common_dir)))
+    branch = _branch(root, git_dir)
+    watch.content(common_dir / "packed-refs", common_dir / f"refs/heads/{branch}")
+    url = _remote_url(root, "origin")
+    return Checkout(
+        root=root,
+        main_root=main_root,
+        git_dir=git_dir,
+        common_dir=common_dir,
+        project=_project_at(url, main_root, watch) if url else root_project(main_root.as_posix()),
+        upstream_id=(
+            origin_project(upstream_origin(url)) if url else root_project(root.as_posix())
+        ).id,
+        branch=branch and storable(branch),
+        default_branch=_default_branch(root, common_dir, watch),
+        commit=git.commit_of(root, "HEAD"),
+        author=storable(settings.get("user.email", "")) or None,
+    )
+
+
+def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
+    """Return the work tree's root, its git folder and the common git folder."""
+    ancestors = [folder, *folder.parents]
+    watch.presence(*ancestors, *(ancestor / ".git" for ancestor in ancestors), folder / "HEAD")
+    places = None
+    try:
+        git_dir, common_dir, in_work_tree = git.run(
+            folder,
+            *("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"),
+            "--is-inside-work-tree",
+        ).split("\n")
+    except ValueError:
+        raise git.GitError(
+            f"Git gave no usable answer for {folder}.", fix="Use git 2.38 or later."
+        ) from None
+    except git.GitError as error:
+        if "not a git repository (or any" not in error.cause:
+            raise
+    else:
+        if in_work_tree == "true":
+            root = Path(git.run(folder, "rev-parse", "--show-toplevel"))
+        else:
+            root = _main_work_tree(Path(common_dir))
+        places = root, Path(git_dir), Path(common_dir)
+    # Git passes over a damaged repository in silence, and answers for the one around it.
+    for ancestor in ancestors:
+        if places and places[0] == ancestor:
+            break
+        if (ancestor / ".git/objects").is_dir() and not (
+            places and places[2].is_relative_to(ancestor / ".git")
+        ):
+            raise git.GitError(
+                f"Git does not accept {ancestor / '.git'} as a repository.",
+                fix="Repair or remove that folder.",
+            )
+    return places
+
+
+def _main_work_tree(common_dir: Path) -> Path:
+    if common_dir.name == ".git":
+        return common_dir.parent
+    named = git.ask(common_dir, "config", "--file", str(common_dir / "config"), "core.worktree")
+    return (common_dir / named).resolve() if named else common_dir
+
+
+def _read_git_config(root: Path, git_dir: Path, common_dir: Path, watch: Watch) -> dict[str, str]:
+    """Read git's settings, and watch every file that holds some or would if it existed."""
+    watch.content(
+        common_dir / "config",
+        git_dir / "config.worktree",
+        Path(os.environ.get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig"),
+        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config"),
+    )
+    listed = git.fields(root, "config", "--list", "-z", "--show-origin")
+    settings = {}
+    for origin, setting in zip(listed[::2], listed[1::2], strict=True):
+        file = root / origin.removeprefix("file:")
+        key, _, value = setting.partition("\n")
+        settings[key] = value
+        watch.content(file)
+        if key.startswith("include") and key.endswith(".path"):
+            watch.content(file.parent / os.path.expanduser(value))
+    return settings
+
+
+def _remote_url(root: Path, remote: str) -> str | None:
+    url = git.ask(root, "remote", "get-url", remote, no=2)
+    return None if url == remote else url  # git echoes the name of a remote that has no URL
+
+
+def _project_at(url: str, main_root: Path, watch: Watch) -> Project:
+    if is_local_path(url) and url[1:2] != ":":
+        url = os.path.realpath(main_root / os.path.expanduser(url))
+    return origin_project(canonical_origin(url, lambda alias: ssh.real_host(alias, watch.content)))
+
+
+def _branch(root: Path, git_dir: Path) -> str | None:
+    if head := git.ask(root, "symbolic-ref", "-q", "HEAD"):
+        return head.removeprefix("refs/heads/")
+    for name in _BRANCH_IN_PROGRESS:
+        if (git_dir / name).is_file():
+            started_on = os.fsdecode((git_dir / name).read_bytes()).strip()
+            branch = started_on.removeprefix("refs/heads/")
+            return branch if git.commit_of(root, f"refs/heads/{branch}") else None
+    return None
+
+
+def _default_branch(root: Path, common_dir: Path, watch: Watch) -> str | None:
+    names = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+    watch.content(*(common_dir / name for name in names))
+    listed = git.run(root, "for-each-ref", "--format=%(refname) %(symref)", *names)
+    targets = dict(line.split(" ", 1) for line in listed.split("\n") if line)
+    if target := targets.get(names[0]):
+        return storable(target.removeprefix("refs/remotes/origin/"))
+    return next((name.removeprefix("refs/heads/") for name in names[1:] if name in targets), None)
+
+
+@lru_cache(maxsize=64)
+def _is_tracked(root: Path, name: str, _index_stamp: object) -> bool:
+    # On a file system that ignores case, a committed Remnic.Config.json is this file too.
+    return bool(git.run(root, "ls-files", "--", f":(icase){name}"))
