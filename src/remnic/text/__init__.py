@@ -1,0 +1,1 @@
+"""Text as data: search terms, embeddings, secret masking and safe display."""

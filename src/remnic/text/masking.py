@@ -1,0 +1,114 @@
+"""Mask secrets. Each pattern starts at a boundary and has bounded repeats, so time is linear."""
+
+import re
+
+_TOKEN_START = r"(?<![A-Za-z0-9_-])"
+_TOKENS = {
+    "github-token": r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}",
+    "gitlab-token": r"gl(?:pat|ptt|dt|rt|cbt|oas)-[\w-]{20,}",
+    "aws-key": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
+    "slack-token": r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
+    "stripe-key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}",
+    "google-key": r"AIza[\w-]{35,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}",
+    "api-key": (
+        r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{20,}|gsk_[A-Za-z0-9]{40,}"
+        r"|xai-[A-Za-z0-9]{40,}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}"
+        r"|SG\.[\w-]{16,64}\.[\w-]{16,}|SK[0-9a-f]{32}\b|do[opr]_v1_[0-9a-f]{40,}"
+        r"|shp(?:at|ss|ca|pa)_[0-9a-fA-F]{32}|hv[sb]\.[\w-]{24,}|dckr_pat_[\w-]{20,}"
+        r"|lin_api_[A-Za-z0-9]{30,}|ATATT[\w=-]{40,}|sntry[su]_[\w+/=]{30,}|dapi[0-9a-f]{32}"
+        r"|AGE-SECRET-KEY-1[A-Z0-9]{50,}|\d{8,10}:AA[\w-]{33}|remnic_[0-9a-f]{48}"
+    ),
+    "jwt": r"eyJ[\w-]{8,4000}+\.[\w-]{8,20000}+\.[\w-]*",
+}
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    # To its end line or, when that was cut off, as far as the text looks like a key.
+    r"(?:(?:[^-]|-(?!----)){0,20000}+-----END [A-Z0-9 ]{0,50}-----"
+    r"|(?:(?:\s|\\n){1,20}+[A-Za-z0-9+/=]{16,}+)*+)"
+)
+_PATTERNS = [
+    ("private-key", re.compile(f"(?P<secret>{_PRIVATE_KEY})")),
+    *(
+        (kind, re.compile(f"{_TOKEN_START}(?P<secret>{pattern})", re.ASCII))
+        for kind, pattern in _TOKENS.items()
+    ),
+    (
+        "password",
+        re.compile(
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}/)(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
+        ),
+    ),
+    ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
+    (
+        "webhook",
+        re.compile(
+            r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"
+        ),
+    ),
+    (
+        "token",
+        re.compile(
+            r"(?i:authorization[\"']?: {0,3}[\"']?(?:basic|token|bearer)"
+            r"|\bbearer(?= [\w.~+/-]{0,60}\d))"
+            r" (?P<secret>[\w.~+/-]{12,}=*)"
+        ),
+    ),
+]
+_ASSIGNMENT = re.compile(
+    r"(?:(?P<password>pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)|secret|token|credentials?"
+    r"|(?:api|access|secret|private|auth|account|signing|encryption)[ _-]?key(?:_base)?)"
+    r"(?P<sign>[\"']?[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,8}| is |(?<=--password) )"
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)(?P=quote)|[\"']?(?P<bare>[^\s\"'`]+))",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$|(?:os|process|env)\."
+    r"|(?i:true|false|none|null|nil|str|string|bool|int|bytes|required|optional)$"
+)
+_CODE = re.compile(r"[A-Za-z_][\w.]{0,200}[(\[]|(?:[A-Za-z_]{2,60}\.){1,8}[A-Za-z_]+$|~?\.?/")
+_WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_][a-z]+)*|[A-Z]+(?:[-_][A-Z]+)*|[A-Z]{2,6}-?\d{1,3}")
+
+
+def mask_secrets(text: str) -> tuple[str, list[str]]:
+    """Return `text` with each secret replaced by `[masked:kind]`, and the kinds that were found."""
+    kinds: list[str] = []
+
+    def masked(match: re.Match[str], start: int, end: int, kind: str) -> str:
+        kinds.append(kind)
+        return f"{text[match.start() : start]}[masked:{kind}]{text[end : match.end()]}"
+
+    def token(match: re.Match[str]) -> str:
+        if _PLACEHOLDER.match(match["secret"]):
+            return match[0]
+        return masked(match, *match.span("secret"), kind)
+
+    def assignment(match: re.Match[str]) -> str:
+        group = "quoted" if match["quoted"] else "bare"
+        value = match["quoted"] or match["bare"].rstrip(".,;:)]}")
+        if not _is_secret(value, match):
+            return match[0]
+        kind = "password" if match["password"] else "secret"
+        return masked(match, match.start(group), match.start(group) + len(value), kind)
+
+    for kind, pattern in _PATTERNS:  # noqa: B007
+        text = pattern.sub(token, text)
+    text = _ASSIGNMENT.sub(assignment, text)
+    return text, list(dict.fromkeys(kinds))
+
+
+def _is_secret(value: str, assignment: re.Match[str]) -> bool:
+    """Tell a literal value from code, a placeholder, or prose that goes on after a colon."""
+    sign, is_password = assignment["sign"], bool(assignment["password"])
+    if not value or _PLACEHOLDER.match(value) or (assignment["bare"] and _CODE.match(value)):
+        return False
+    if sign.strip() in ("is", ""):
+        has_digit = any(character.isdigit() for character in value)
+        return (
+            has_digit and len(value) >= (6 if is_password else 16) and not _WORDS.fullmatch(value)
+        )
+    if assignment["quoted"] or sign == "=":
+        return is_password or (len(value) >= 6 and not (value.isdigit() and len(value) < 10))
+    after = assignment.string[assignment.end() : assignment.end() + 2]
+    if _WORDS.fullmatch(value) or not value.isascii():
+        return is_password and value.isascii() and not re.match(r" \w", after)
+    return is_password or len(value) >= 8

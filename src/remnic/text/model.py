@@ -1,0 +1,86 @@
+"""Find, fetch and load the embedding model. Nothing heavy is imported until it is loaded."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from remnic.config import Config
+from remnic.errors import RemnicError
+from remnic.files import make_data_folder
+
+if TYPE_CHECKING:
+    from remnic.text.embedder import Embedder
+
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+_loading = threading.Lock()
+_loaded: dict[tuple[Path, int], "Embedder | RemnicError"] = {}
+
+
+def model_folder(config: Config) -> Path:
+    return config.model_path or config.data_dir / "models" / config.model.replace("/", "--")
+
+
+def model_file(config: Config) -> Path | None:
+    folder = model_folder(config)
+    if not os.path.isfile(folder / _TOKENIZER):
+        return None
+    return next((folder / name for name in _WEIGHTS if os.path.isfile(folder / name)), None)
+
+
+def load_model(config: Config) -> "Embedder":
+    """Return the process's one copy of the model, or raise the reason why there is none."""
+    weights = model_file(config)
+    if weights is None:
+        if config.model_path:
+            raise RemnicError(
+                f"embedding.path {config.model_path} does not hold {_TOKENIZER} and {_WEIGHTS[0]}.",
+                fix="Correct it, or run `remnic config set embedding.path null`.",
+            )
+        raise RemnicError("The model is not fetched yet.", fix="`remnic init` fetches it.")
+    key = weights, weights.stat().st_mtime_ns
+    with _loading:
+        if key not in _loaded:
+            from remnic.text.embedder import Embedder
+
+            try:
+                _loaded[key] = Embedder(weights, model_folder(config) / _TOKENIZER)
+            except Exception as error:  # both libraries raise plain Exception subclasses
+                _loaded[key] = RemnicError(
+                    f"The model in {model_folder(config)} does not load: {error}.",
+                    fix="Remove that folder and run `remnic init`.",
+                )
+    if isinstance(loaded := _loaded[key], RemnicError):
+        raise RemnicError(loaded.cause, fix=loaded.fix)
+    return loaded
+
+
+def fetch_model(config: Config, announce: Callable[[str], None]) -> None:
+    """Download the model unless it is there. The folder appears whole or not at all."""
+    if config.model_path or model_file(config):
+        return
+    announce(f"Fetching {config.model} from Hugging Face.")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    folder = model_folder(config)
+    make_data_folder(config.data_dir)
+    folder.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        download = Path(scratch, "model")
+        try:
+            for name in (_TOKENIZER, _WEIGHTS[0]):
+                hf_hub_download(config.model, name, local_dir=download, token=False)
+        except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
+            raise RemnicError(
+                f"Could not fetch {config.model} ({type(error).__name__}).",
+                fix="Recall works on words and refs until `remnic init` can reach Hugging Face.",
+            ) from error
+        if not model_file(config):
+            shutil.rmtree(folder, ignore_errors=True)
+            download.replace(folder)

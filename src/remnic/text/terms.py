@@ -1,0 +1,93 @@
+"""Turn text and paths into search terms. Stores index a term by its 32-bit code."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words are not set apart, or carry suffixes.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0002ffff"
+)
+# \w leaves out the vowel signs of Indic scripts, which would cut their words to pieces.
+_TOKEN = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
+_HIRAGANA_ONLY = re.compile("[\u3041-\u309f]+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{7,}|(?!(?:19|20)\d\d$)\d{3,}[1-9]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LONGEST_WORD = 100
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again against all also am an and any are aren as at be because been before
+    being below between both but by can cannot could couldn d did didn do does doesn doing don down
+    during each few for from further had hadn has hasn have haven having he her here hers herself
+    him himself his how i if in into is isn it its itself just let ll m me more most my myself no
+    nor not now of off ok okay on once only or other our ours ourselves out over own please re s
+    same she should shouldn so some such t than thank thanks that the their theirs them themselves
+    then there these they this those through to too under until up us ve very was wasn we were
+    weren what when where which while who whom why will with won would wouldn yes you your yours
+    我们 你们 他们 这个 那个 一个 一下 什么 怎么 如何 可以 应该 需要 帮我 请问 好的 谢谢 没有
+    不是 就是 还是 但是 因为 所以 如果 已经 现在 为什
+    """.split()
+)
+
+_stem = Stemmer.Stemmer("english", 0).stemWord
+
+
+def terms(text: str) -> list[str]:
+    """Return stemmed words, identifiers whole and in parts, and CJK as character pairs."""
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
+    return [term for token in tokens for term in _terms_of(token)]
+
+
+def identifier_terms(text: str) -> set[str]:
+    """Return the terms that only code or its output holds: `max_retries`, `ENOENT`, `8443`."""
+    shouted = text.isupper() and " " in text.strip()
+    return {
+        found[0]
+        for token in set(_TOKEN.findall(unicodedata.normalize("NFKC", text)))
+        if (is_identifier(token) or (_CODE.fullmatch(token) and not shouted))
+        and (found := _terms_of(token))
+    }
+
+
+def is_identifier(token: str) -> bool:
+    return len(token) >= 4 and token.isascii() and len(_PART.findall(token)) > 1
+
+
+@lru_cache(maxsize=20_000)
+def _terms_of(token: str) -> tuple[str, ...]:
+    if _UNSPACED_RUN.match(token):
+        pairs = [token[i : i + 2] for i in range(max(1, len(token) - 1))]
+        # Japanese writes its grammar in hiragana, so such pairs are its stop words.
+        return tuple(p for p in pairs if p not in STOP_WORDS and not _HIRAGANA_ONLY.fullmatch(p))
+    token = _ACCENT.sub("", unicodedata.normalize("NFD", token[:_LONGEST_WORD]))
+    parts = _PART.findall(token) if token.isascii() else token.split("_")
+    words = [part.casefold() for part in parts if part]
+    stems = [_stem(word) for word in words if word not in STOP_WORDS]
+    return (_stem("".join(words)), *stems) if len(words) > 1 else tuple(stems)
+
+
+def ref_term(ref: str) -> str:
+    """Return the term under which a memory's ref is indexed. No word starts with `@`."""
+    return "@" + unicodedata.normalize("NFC", ref).strip("/").casefold()
+
+
+def refs_naming(path: str) -> Iterator[tuple[str, float]]:
+    """Yield each ref term that names `path` by whole segments, and how exactly it does."""
+    segments = ref_term(path)[1:].split("/")[-20:]
+    yield ref_term(path), 1.0
+    for cut in range(1, len(segments)):
+        yield "@" + "/".join(segments[cut:]), 0.8 if cut < len(segments) - 1 else 0.5
+        yield "@" + "/".join(segments[:cut]), 0.5 if cut == len(segments) - 1 else 0.3
+
+
+def codes(found: Iterable[str]) -> list[int]:
+    """Return each term's code, as a signed 32-bit number."""
+    return [zlib.crc32(term.encode(errors="replace")) - 2**31 for term in found]
