@@ -1,0 +1,114 @@
+"""What the store knows about projects: who owns an id, which are linked, where they were seen."""
+
+import re
+from pathlib import Path
+
+from remnic.errors import RemnicError
+from remnic.memory import Space
+from remnic.scope import names
+from remnic.scope.checkout import Checkout
+from remnic.scope.names import Project
+from remnic.scope.origins import canonical_origin
+from remnic.store.protocol import Store
+from remnic.store.routing import Stores
+
+LINKS = "link"
+FOLDERS = "folder"
+_UNCAPPED_PREFIX = 40
+
+
+def key_of(project: Project) -> str:
+    return f"{project.id} {project.name or ''}"
+
+
+def spaces_of(stores: Stores, project: Project) -> list[Space]:
+    """Return the project's own space and its branches', as far as they hold memories."""
+    prefix = names.namespace(project.id)[:_UNCAPPED_PREFIX]
+    found = (space for store in stores.holding(project.space()) for space in store.spaces(prefix))
+    return [space for space in dict.fromkeys(found) if project.holds(space)]
+
+
+def identify(stores: Stores, project: Project) -> Project:
+    """Give a project that is known only by its id the name of the one that has that id."""
+    if project.name:
+        return project
+    owners = {space.project for space in stores.spaces(names.namespace(project.id))} - {None}
+    if len(owners) > 1:
+        raise RemnicError(
+            f"Two projects have the id {project.id}.", fix="Give a folder or an origin URL instead."
+        )
+    return Project(project.id, owners.pop()) if owners else project
+
+
+def named_project(stores: Stores, text: str) -> Project:
+    """Read a project's id, its origin URL, or the name that `remnic projects` shows."""
+    text = text.strip()
+    if names.HASHED_ID.fullmatch(text.lower()) or text.startswith("tag:"):
+        return identify(stores, names.declared_project(text))
+    for space in stores.spaces():
+        if space.project == text and (project := names.project_of(space)):
+            return project
+    if not re.search(r"[^/:][/:]+[^/:]", text):
+        raise RemnicError(
+            f"{text!r} names no project.",
+            fix="Give an origin URL, or an id or name from `remnic projects`.",
+        )
+    return names.origin_project(canonical_origin(text))
+
+
+def labels(project_id: str, branch: str | None) -> tuple[str, str]:
+    """Return a namespace as Remnic writes it, and as an import from upstream has it."""
+    namespace = names.namespace(project_id, branch)
+    return namespace, names.upstream_label(namespace)
+
+
+def claim(store: Store, project: Project, branch: str | None, known_as: str) -> None:
+    """Hand the spaces known only by the id `known_as` to the first project and branch with it."""
+    if _claims(store, project, branch, known_as):
+        with store.transaction():
+            for old, new in _claims(store, project, branch, known_as):  # again, under the lock
+                store.relabel(old, new)
+
+
+def _claims(
+    store: Store, project: Project, branch: str | None, known_as: str
+) -> list[tuple[Space, Space]]:
+    owners = {
+        label: project.space(name) for name in (branch, None) for label in labels(known_as, name)
+    }
+    claims = []
+    for space in store.spaces(names.namespace(known_as)[:_UNCAPPED_PREFIX]):
+        if space.project not in (None, project.name):
+            continue
+        if space.namespace in owners and space.branch in (None, branch):
+            claims.append((space, owners[space.namespace]))
+        elif names.project_of(space) == Project(project.id, None):
+            claims.append((space, space._replace(project=project.name)))
+    return [(old, new) for old, new in claims if old != new]
+
+
+def linked_to(store: Store, project: Project) -> tuple[Project, ...]:
+    """Return every other project that links reach from `project`."""
+    pairs = [{Project(*end) for end in pair} for pair in store.records(LINKS).values()]
+    group = {project}
+    while reached := {end for pair in pairs if pair & group for end in pair} - group:
+        group |= reached
+    return tuple(sorted(group - {project}, key=key_of))
+
+
+def folders_of(store: Store, project: Project) -> list[Path]:
+    """Return the folders in which memories of the project were written."""
+    return [
+        Path(folder)
+        for folder, seen in store.records(FOLDERS).items()
+        if any(Project(*entry["project"]) == project for entry in seen)
+    ]
+
+
+def note_folder(store: Store, checkout: Checkout) -> None:
+    """Record that the folder's project has memories, so that a change of origin is noticed."""
+    folder = names.storable(str(checkout.main_root))
+    seen = store.records(FOLDERS, folder).get(folder, [])
+    if not any(Project(*entry["project"]) == checkout.project for entry in seen):
+        entry = {"project": checkout.project, "commit": checkout.commit}
+        store.set_record(FOLDERS, folder, [*seen, entry])

@@ -1,0 +1,1 @@
+"""Where memories are kept. All SQL lives here."""

@@ -1,0 +1,182 @@
+"""The shared store: PostgreSQL with pgvector."""
+
+import atexit
+import logging
+import selectors
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import psycopg
+from pgvector.psycopg import register_vector
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool
+
+from remnic.errors import StoreError
+from remnic.memory import Space
+from remnic.store.evidence import Candidates, Probe, Statistics
+from remnic.store.postgres_schema import check_version, ensure_schema
+from remnic.store.postgres_search import Search
+from remnic.store.sql import SqlStore
+
+_PATIENT_S, _HURRIED_S = 5.0, 0.3
+_REST_AFTER_FAILURE_S = 2.0
+_TRUSTED_WHEN_USED_WITHIN_S = 0.05
+
+logging.getLogger("psycopg").addHandler(logging.NullHandler())  # or each retry goes to stderr
+
+
+class _Connection(psycopg.Connection[Any]):
+    prepared = False
+    last_used = 0.0
+
+
+class PostgresStore(SqlStore):
+    def __init__(self, url: str, *, hurried: bool = False) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:  # its message may quote the password
+            raise StoreError("store.url is not a valid PostgreSQL URL.") from None
+        self._name = (
+            f"The team database {given.get('dbname', '')} at {given.get('host', 'localhost')}"
+        )
+        self._hurried = hurried
+        self._patience = _HURRIED_S if hurried else _PATIENT_S
+        self._resting_until = 0.0
+        self._last_refusal = ""
+        self._thread = threading.local()
+        self._search = Search(self._execute)
+        self._pool = ConnectionPool(
+            url,
+            connection_class=self._reporting_connections(),
+            kwargs={"autocommit": True, "connect_timeout": 5, "client_encoding": "utf8"},
+            min_size=1,
+            max_size=8,
+            # Give up early, so that the next request tries at once and not after a long back-off.
+            reconnect_timeout=0,
+            open=True,
+        )
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        self._pool.close(timeout=0.1)
+
+    def _reporting_connections(self) -> type[_Connection]:
+        """The pool connects in the background, and would tell a caller only that time ran out."""
+        store = self
+
+        class Reporting(_Connection):
+            @classmethod
+            def connect(cls, *args: Any, **kwargs: Any) -> "Reporting":
+                try:
+                    connection = super().connect(*args, **kwargs)
+                except psycopg.Error as error:
+                    store._last_refusal = str(error).partition("\n")[0]
+                    raise
+                store._last_refusal = ""
+                return connection
+
+        return Reporting
+
+    @contextmanager
+    def _connection(self) -> Iterator[_Connection]:
+        if held := getattr(self._thread, "connection", None):
+            yield held
+            return
+        try:
+            connection = self._checked_out()
+            self._thread.connection = connection
+            try:
+                self._prepare(connection)
+                yield connection
+                connection.last_used = time.monotonic()
+            finally:
+                self._thread.connection = None
+                self._pool.putconn(connection)
+        except psycopg.Error as error:
+            reason = self._last_refusal or str(error).partition("\n")[0]
+            down = isinstance(error, psycopg.OperationalError)
+            raise StoreError(
+                f"{self._name} {'is not reachable' if down else 'failed'}: {reason}.",
+                fix="Check that it is running, has pgvector, and that store.url is right.",
+            ) from error
+
+    def _checked_out(self) -> _Connection:
+        if self._hurried and time.monotonic() < self._resting_until:
+            raise psycopg.OperationalError("it did not answer a moment ago")
+        deadline = time.monotonic() + self._patience
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                connection = self._pool.getconn(min(left, 0.5))
+            except psycopg.OperationalError:
+                if self._last_refusal:
+                    break
+                continue
+            if _answers(connection, deadline):
+                return connection
+            connection.close()
+            self._pool.putconn(connection)
+        self._resting_until = time.monotonic() + _REST_AFTER_FAILURE_S
+        raise psycopg.OperationalError(f"no answer within {self._patience:g} s")
+
+    def _prepare(self, connection: _Connection) -> None:
+        if not connection.prepared:
+            ensure_schema(connection)
+            register_vector(connection)
+            connection.prepared = True
+
+    @contextmanager
+    def transaction(self, space: Space | None = None) -> Iterator[None]:
+        with self._connection() as connection, ExitStack() as stack:
+            if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                stack.enter_context(connection.transaction())
+                check_version(connection)
+            if space:
+                connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [space.namespace])
+            yield
+
+    def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._connection() as connection:
+            cursor = connection.execute(sql.replace("?", "%s").encode(), parameters, binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+    def _execute_many(self, sql: str, parameters: Sequence[Sequence[object]]) -> None:
+        with self._connection() as connection:
+            connection.cursor().executemany(sql.replace("?", "%s").encode(), parameters)
+
+    def _terms_value(self, terms: Sequence[int]) -> object:
+        return "{" + ",".join(map(str, terms)) + "}"
+
+    def _vector_value(self, vector: bytes) -> object:
+        return np.frombuffer(vector, "<f4")
+
+    def statistics(self, spaces: Sequence[Space], probe: Probe) -> Statistics:
+        with self._connection():
+            return self._search.statistics(spaces, probe)
+
+    def candidates(self, spaces: Sequence[Space], probe: Probe) -> list[Candidates]:
+        with self._connection():
+            return self._search.candidates(spaces, probe)
+
+
+def _answers(connection: _Connection, deadline: float) -> bool:
+    """Ping with a time limit. A frozen server keeps the socket open, and a query would hang."""
+    if time.monotonic() - connection.last_used < _TRUSTED_WHEN_USED_WITHIN_S:
+        return True
+    wire = connection.pgconn
+    try:
+        wire.send_query(b"")
+        with selectors.DefaultSelector() as selector:
+            selector.register(wire.socket, selectors.EVENT_READ)
+            while wire.is_busy():
+                if not selector.select(deadline - time.monotonic()):
+                    return False
+                wire.consume_input()
+        return all(
+            r.status == psycopg.pq.ExecStatus.EMPTY_QUERY for r in list(iter(wire.get_result, None))
+        )
+    except psycopg.OperationalError:
+        return False

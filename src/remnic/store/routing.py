@@ -1,0 +1,137 @@
+"""Which store holds what: named projects in the team's database, all else on this machine."""
+
+import heapq
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from remnic.config import Config
+from remnic.errors import ForbiddenError, RemnicError
+from remnic.memory import Memory, Space
+from remnic.store.protocol import EVERYTHING, Selection, Store, Summary
+from remnic.store.sessions import Sessions
+from remnic.store.sqlite import SqliteStore
+
+_opening = threading.Lock()
+_local: dict[Path, tuple[SqliteStore, Sessions]] = {}
+_shared: dict[tuple[str, bool], Store] = {}
+
+
+def local_files(folder: Path) -> tuple[SqliteStore, Sessions]:
+    """Return this process's one handle on a data folder's files."""
+    with _opening:
+        if folder in _local and _local[folder][0].was_replaced():
+            _local.pop(folder)[0].close()
+        if folder not in _local:
+            _local[folder] = SqliteStore(folder), Sessions(folder)
+        return _local[folder]
+
+
+def _shared_store(url: str, hurried: bool) -> Store:
+    with _opening:
+        if (url, hurried) not in _shared:
+            try:
+                from remnic.store.postgres import PostgresStore
+            except ImportError as error:
+                raise missing_extra("postgres", "store.url") from error
+            _shared[url, hurried] = PostgresStore(url, hurried=hurried)
+        return _shared[url, hurried]
+
+
+def missing_extra(extra: str, needed_by: str) -> RemnicError:
+    return RemnicError(
+        f"{needed_by} needs Remnic's `{extra}` extra.",
+        fix=f"In a clone of Remnic, run `python3 install.py --extra {extra}`"
+        f' or `pip install ".[{extra}]"`.',
+    )
+
+
+@dataclass(frozen=True)
+class Stores:
+    """The stores of one configuration. The shared one is opened only for a project in it."""
+
+    config: Config
+    shared_only: bool = False
+    """For a team's server, which keeps nothing of its own."""
+    hurried: bool = False
+    """For hooks, which give up on the database at once."""
+    local_only: bool = False
+    """For a hook that has no time left to read the database."""
+
+    @property
+    def local(self) -> SqliteStore:
+        return local_files(self.config.data_dir)[0]
+
+    @property
+    def sessions(self) -> Sessions:
+        return local_files(self.config.data_dir)[1]
+
+    @property
+    def shared(self) -> Store:
+        assert self.config.store_url
+        return _shared_store(self.config.store_url, self.hurried)
+
+    @property
+    def home(self) -> Store:
+        """The store for links, tokens and other records."""
+        return self.shared if self.shared_only else self.local
+
+    def is_shared(self, space: Space) -> bool:
+        # A project without an origin is a path on one machine, and means nothing to a team.
+        return bool(
+            self.config.store_url
+            and space.project
+            and not space.namespace.startswith("project-root-")
+            and any(fnmatchcase(space.project, pattern) for pattern in self.config.store_projects)
+        )
+
+    def for_writing(self, space: Space, source: str) -> Store:
+        if self.is_shared(space) and source != "session":
+            return self.shared
+        if self.shared_only:
+            raise ForbiddenError("This server holds only the projects that store.projects names.")
+        return self.local
+
+    def holding(self, space: Space) -> list[Store]:
+        """Return the stores to read. A shared project's work notes are local, so it has two."""
+        local: list[Store] = [] if self.shared_only else [self.local]
+        return [*local, self.shared] if self.is_shared(space) and not self.local_only else local
+
+    def all(self) -> list[Store]:
+        return (
+            [self.home, self.shared]
+            if self.config.store_url and not self.shared_only
+            else [self.home]
+        )
+
+    def spaces(self, prefix: str = "") -> list[Space]:
+        found = (
+            s for store in self.all() for s in store.spaces(prefix) if store in self.holding(s)
+        )
+        return list(dict.fromkeys(found))
+
+    def summary(self, space: Space) -> Summary | None:
+        parts = [part for store in self.holding(space) if (part := store.summary(space))]
+        if not parts:
+            return None
+        _, active, total, written = zip(*parts, strict=True)
+        return Summary(space, sum(active), sum(total), max(written))
+
+    def count(self, spaces: Sequence[Space], selection: Selection) -> int:
+        return sum(store.count(s, selection) for s in spaces for store in self.holding(s))
+
+    def select(
+        self,
+        spaces: Sequence[Space],
+        selection: Selection = EVERYTHING,
+        *,
+        newest_first: bool = True,
+    ) -> Iterator[Memory]:
+        streams = (
+            store.select(space, selection, newest_first=newest_first)
+            for space in spaces
+            for store in self.holding(space)
+        )
+        return heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=newest_first)

@@ -1,0 +1,81 @@
+"""A memory as a row of the `memories` table, the same in both databases."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from remnic.memory import Memory, Space
+
+COLUMNS = (
+    "id, content, category, refs, tags, source, author, written_on, written_at, status,"
+    " superseded_by, created, updated, anchors"
+)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(count: int) -> datetime:
+    return _EPOCH + count * _MICROSECOND
+
+
+def digest(content: str) -> int:
+    """Return a 64-bit number that is equal for texts which differ only in spacing."""
+    hashed = hashlib.blake2b(" ".join(content.split()).encode(), digest_size=8)
+    return int.from_bytes(hashed.digest(), "big", signed=True)
+
+
+def space_key(space: Space) -> tuple[str, str, str]:
+    """SQL's NULL equals nothing, so an absent project or branch is stored as an empty string."""
+    return space.namespace, space.project or "", space.branch or ""
+
+
+def to_space(namespace: str, project: str, branch: str) -> Space:
+    return Space(namespace, project or None, branch or None)
+
+
+def to_row(memory: Memory) -> tuple[object, ...]:
+    return (
+        memory.id,
+        memory.content,
+        memory.category,
+        json.dumps(memory.entity_refs),
+        json.dumps(memory.tags),
+        memory.source,
+        memory.author,
+        memory.branch,
+        memory.commit,
+        memory.status,
+        memory.superseded_by,
+        to_microseconds(memory.created_at),
+        to_microseconds(memory.updated_at),
+        json.dumps(dict(memory.anchors)),
+    )
+
+
+def to_memory(space: Space, row: Sequence[Any]) -> Memory:
+    refs, tags, anchors = json.loads(f"[{row[3]},{row[4]},{row[13]}]")
+    return Memory(
+        id=row[0],
+        content=row[1],
+        category=row[2],
+        entity_refs=tuple(refs),
+        tags=tuple(tags),
+        namespace=space.namespace,
+        project=space.project,
+        scope_branch=space.branch,
+        source=row[5],
+        author=row[6],
+        branch=row[7],
+        commit=row[8],
+        status=row[9],
+        superseded_by=row[10],
+        created_at=from_microseconds(row[11]),
+        updated_at=from_microseconds(row[12]),
+        anchors=anchors,
+    )

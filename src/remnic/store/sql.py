@@ -1,0 +1,216 @@
+"""The part of a store that is the same SQL in SQLite and PostgreSQL."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from remnic.errors import StoreError
+from remnic.memory import Memory, Space, space_of
+from remnic.store import rows
+from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summary
+
+SPACE_ID = "(SELECT id FROM spaces WHERE namespace = ? AND project = ? AND branch = ?)"
+AUTOMATIC = "source IN ('session', 'history')"
+_LARGEST_PAGE = 500
+_STORED = [*rows.COLUMNS.split(", "), "space", "revision", "digest", "terms"]
+_KEEP_VECTOR = "excluded.model = '' AND excluded.digest = memories.digest"
+
+
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+_UPSERT = f"""
+    INSERT INTO memories ({", ".join(_STORED)}, model, vector) VALUES ({marks(_STORED)}, ?, ?)
+    ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _STORED[1:])},
+        model = CASE WHEN {_KEEP_VECTOR} THEN memories.model ELSE excluded.model END,
+        vector = CASE WHEN {_KEEP_VECTOR} THEN memories.vector ELSE excluded.vector END
+"""
+
+
+def newer_store(where: object, found: int, known: int) -> StoreError:
+    return StoreError(
+        f"{where} was written by a newer Remnic (schema {found}; this one reads up to {known}).",
+        fix="Restart this program if Remnic was just upgraded; otherwise upgrade Remnic.",
+    )
+
+
+class SqlStore(ABC):
+    """Each write raises its space's `revision`, which is how search indexes learn of it."""
+
+    @abstractmethod
+    def transaction(self, space: Space | None = None) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def _execute_many(self, sql: str, parameters: Sequence[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def _terms_value(self, terms: Sequence[int]) -> object: ...
+
+    @abstractmethod
+    def _vector_value(self, vector: bytes) -> object: ...
+
+    def put(self, entries: Sequence[Entry]) -> None:
+        with self.transaction():
+            spaces = dict.fromkeys(space_of(entry.memory) for entry in entries)
+            revised = {space: self._revise(space) for space in spaces}
+            self._execute_many(
+                _UPSERT,
+                [
+                    (
+                        *rows.to_row(memory),
+                        *revised[space_of(memory)],
+                        rows.digest(memory.content),
+                        self._terms_value(terms),
+                        embedding.model if embedding else "",
+                        self._vector_value(embedding.vector) if embedding else None,
+                    )
+                    for memory, terms, embedding in entries
+                ],
+            )
+
+    def set_embeddings(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
+        with self.transaction():
+            spaces = dict.fromkeys(space_of(memory) for memory, _ in embedded)
+            revised = {space: self._revise(space) for space in spaces}
+            self._execute_many(
+                "UPDATE memories SET model = ?, vector = ?"
+                ", revision = ? WHERE space = ? AND id = ? AND digest = ?",
+                [
+                    (
+                        model,
+                        self._vector_value(vector),
+                        *reversed(revised[space_of(memory)]),
+                        memory.id,
+                        rows.digest(memory.content),
+                    )
+                    for memory, (model, vector) in embedded
+                ],
+            )
+
+    def erase(self, ids: Sequence[str]) -> None:
+        with self.transaction():
+            self._execute_many("DELETE FROM memories WHERE id = ?", [(id_,) for id_ in ids])
+            self._drop_empty_spaces()
+
+    def relabel(self, old: Space, new: Space) -> None:
+        with self.transaction():
+            self._execute(
+                f"UPDATE memories SET space = ?, revision = ? WHERE space = {SPACE_ID}",
+                (*self._revise(new), *rows.space_key(old)),
+            )
+            self._drop_empty_spaces()
+
+    def _revise(self, space: Space) -> tuple[int, int]:
+        """Return the space's id and its next revision, creating it if need be."""
+        [(space_id, revision)] = self._execute(
+            "INSERT INTO spaces (namespace, project, branch) VALUES (?, ?, ?)"
+            " ON CONFLICT (namespace, project, branch)"
+            " DO UPDATE SET revision = spaces.revision + 1 RETURNING id, revision",
+            rows.space_key(space),
+        )
+        return space_id, revision
+
+    def _drop_empty_spaces(self) -> None:
+        self._execute(
+            "DELETE FROM spaces WHERE NOT EXISTS (SELECT 1 FROM memories WHERE space = spaces.id)"
+        )
+
+    def get(self, ids: Sequence[str]) -> list[Memory]:
+        found = []
+        for start in range(0, len(ids), _LARGEST_PAGE):
+            page = ids[start : start + _LARGEST_PAGE]
+            found += self._execute(
+                f"SELECT namespace, project, branch, memories.{rows.COLUMNS} FROM memories"
+                f" JOIN spaces ON spaces.id = space WHERE memories.id IN ({marks(page)})",
+                page,
+            )
+        return [rows.to_memory(rows.to_space(*row[:3]), row[3:]) for row in found]
+
+    def select(
+        self, space: Space, selection: Selection = EVERYTHING, *, newest_first: bool = True
+    ) -> Iterator[Memory]:
+        where, parameters = _conditions(space, selection)
+        beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
+        if selection.same_text_as is not None or selection.superseded_by:
+            order_by = f"created + 0 {order}"  # or the planner walks the whole space in order
+        else:
+            order_by = f"created {order}"
+        last: tuple[int, ...] = ()
+        size = 64
+        while True:
+            page = self._execute(
+                f"SELECT created, seq, {rows.COLUMNS} FROM memories WHERE {where}"
+                + (f" AND (created, seq) {beyond} (?, ?)" if last else "")
+                + f" ORDER BY {order_by}, seq {order} LIMIT {size}",
+                (*parameters, *last),
+            )
+            yield from (rows.to_memory(space, row[2:]) for row in page)
+            if len(page) < size:
+                return
+            last, size = page[-1][:2], _LARGEST_PAGE
+
+    def count(self, space: Space, selection: Selection = EVERYTHING) -> int:
+        where, parameters = _conditions(space, selection)
+        return int(self._execute(f"SELECT count(*) FROM memories WHERE {where}", parameters)[0][0])
+
+    def spaces(self, prefix: str = "") -> list[Space]:
+        found = self._execute(
+            "SELECT namespace, project, branch FROM spaces WHERE namespace >= ? AND namespace < ?"
+            " AND EXISTS (SELECT 1 FROM memories WHERE space = spaces.id) ORDER BY 1, 2, 3",
+            (prefix, prefix + "~"),
+        )
+        return [rows.to_space(*row) for row in found]
+
+    def summary(self, space: Space) -> Summary | None:
+        [(active, total, last)] = self._execute(
+            "SELECT count(*) FILTER (WHERE status = 'active'), count(*), max(updated)"
+            f" FROM memories WHERE space = {SPACE_ID}",
+            rows.space_key(space),
+        )
+        return Summary(space, active, total, rows.from_microseconds(last)) if total else None
+
+    def records(self, kind: str, key: str | None = None) -> dict[str, Any]:
+        found = self._execute(
+            "SELECT key, value FROM records WHERE kind = ?"
+            + ("" if key is None else " AND key = ?"),
+            (kind,) if key is None else (kind, key),
+        )
+        return {key: json.loads(value) for key, value in found}
+
+    def set_record(self, kind: str, key: str, value: Any) -> None:
+        with self.transaction():
+            if value is None:
+                self._execute("DELETE FROM records WHERE kind = ? AND key = ?", (kind, key))
+            else:
+                self._execute(
+                    "INSERT INTO records VALUES (?, ?, ?)"
+                    " ON CONFLICT (kind, key) DO UPDATE SET value = excluded.value",
+                    (kind, key, json.dumps(value)),
+                )
+
+
+def _conditions(space: Space, selection: Selection) -> tuple[str, list[object]]:
+    conditions: list[str] = [f"space = {SPACE_ID}"]
+    parameters: list[object] = [*rows.space_key(space)]
+    choices = (selection.statuses, selection.sources, selection.categories)
+    for column, values in zip(("status", "source", "category"), choices, strict=True):
+        if values:
+            conditions.append(f"{column} IN ({marks(values)})")
+            parameters += values
+    text = selection.same_text_as
+    for condition, value in (
+        ("digest = ?", None if text is None else rows.digest(text)),
+        ("replace(lower(content), lower(?), '') <> lower(content)", selection.containing),
+        ("superseded_by = ?", selection.superseded_by),
+        ("model <> ?", selection.lacking_model),
+    ):
+        if value is not None:
+            conditions.append(condition)
+            parameters.append(value)
+    return " AND ".join(conditions), parameters

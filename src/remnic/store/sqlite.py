@@ -1,0 +1,193 @@
+"""The local store: one SQLite file that many processes share."""
+
+import os
+import struct
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import apsw
+
+from remnic.errors import StoreError
+from remnic.files import make_data_folder
+from remnic.memory import Space
+from remnic.store import rows
+from remnic.store.sql import SPACE_ID, SqlStore
+from remnic.store.sqlite_schema import copy_database, ensure_schema
+
+if TYPE_CHECKING:
+    from remnic.store.evidence import Candidates, Flags, Probe, Statistics
+    from remnic.store.segment import Segment
+    from remnic.store.sqlite_index import SpaceIndex
+
+FILE_NAME = "remnic.db"
+_WAIT_FOR_WRITERS_MS = 120_000
+_WAIT_FOR_READERS_MS = 3000
+_DAMAGED = "is damaged", "Restore a backup in its place, or move it away to start afresh."
+_NOT_WRITABLE = "cannot be opened for writing", "Check the permissions of the file and its folder."
+_FAULTS: dict[type[apsw.Error], tuple[str, str]] = {
+    apsw.CorruptError: _DAMAGED,
+    apsw.NotADBError: _DAMAGED,
+    apsw.ReadOnlyError: _NOT_WRITABLE,
+    apsw.CantOpenError: _NOT_WRITABLE,
+    apsw.FullError: ("is on a full disk", "Free some space and try again."),
+    apsw.IOError: ("cannot be read or written", "The disk may be full: free some space."),
+    apsw.BusyError: ("is held by another process", "Try again when its import has finished."),
+}
+
+
+class SqliteStore(SqlStore):
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        self._inode: int | None = None
+        self._idle: list[apsw.Connection] = []
+        self._thread = threading.local()
+        self._indexes: dict[int, SpaceIndex] = {}
+        self._indexing = threading.Lock()
+
+    def was_replaced(self) -> bool:
+        """Tell whether the file that is open is no longer the one at `path`."""
+        try:
+            return self._inode not in (None, self.path.stat().st_ino)
+        except OSError:
+            return self._inode is not None
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _connection(self) -> Iterator[apsw.Connection]:
+        if held := getattr(self._thread, "connection", None):
+            yield held
+            return
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            self._thread.connection = connection
+            try:
+                ensure_schema(connection, self.path)
+                yield connection
+            finally:
+                self._thread.connection = None
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+                self._idle.append(connection)
+        except apsw.Error as error:
+            what, fix = _FAULTS.get(type(error), ("failed", "Run `remnic doctor`."))
+            raise StoreError(f"The store {self.path} {what} ({error}).", fix=fix) from error
+
+    def _connect(self) -> apsw.Connection:
+        make_data_folder(self.path.parent)
+        try:
+            # Not open and close: closing any descriptor drops this process's locks on the file.
+            connection = apsw.Connection(str(self.path))
+            if (info := self.path.stat()).st_size == 0:
+                self.path.chmod(0o600)
+        except OSError as error:
+            raise apsw.CantOpenError(error.strerror) from error
+        self._inode = info.st_ino
+        connection.set_busy_timeout(_WAIT_FOR_WRITERS_MS)
+        # Every write must zero what it frees, or a later purge would leave older copies behind.
+        connection.execute(
+            "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+            " PRAGMA journal_size_limit = 8000000"
+        ).fetchall()
+        return connection
+
+    @contextmanager
+    def transaction(self, space: Space | None = None) -> Iterator[None]:
+        with self._begin("IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def _begin(self, mode: str) -> Iterator[apsw.Connection]:
+        with self._connection() as connection:
+            if connection.in_transaction:
+                yield connection
+                return
+            connection.execute(f"BEGIN {mode}")
+            if mode == "IMMEDIATE":
+                ensure_schema(connection, self.path)  # a newer Remnic may have held the lock
+            yield connection
+            connection.execute("COMMIT")
+
+    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._connection() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def _execute_many(self, sql: str, parameters: Sequence[Sequence[Any]]) -> None:
+        with self._connection() as connection:
+            connection.executemany(sql, parameters)
+
+    def _terms_value(self, terms: Sequence[int]) -> bytes:
+        return struct.pack(f"<{len(terms)}i", *terms)
+
+    def _vector_value(self, vector: bytes) -> bytes:
+        return vector
+
+    def statistics(self, spaces: Sequence[Space], probe: "Probe") -> "Statistics":
+        from remnic.store.evidence import Statistics
+
+        parts = (s.statistics(probe, current) for s, current in self._segments(spaces, probe))
+        return sum(parts, Statistics(probe.terms * 0))
+
+    def candidates(self, spaces: Sequence[Space], probe: "Probe") -> "list[Candidates]":
+        return [s.candidates(probe, current) for s, current in self._segments(spaces, probe)]
+
+    def _segments(self, spaces: Sequence[Space], probe: "Probe") -> "list[tuple[Segment, Flags]]":
+        from remnic.store.sqlite_index import refreshed  # numpy, which most commands never need
+
+        parts = []
+        with self._indexing, self._begin("DEFERRED") as connection:
+            for space in spaces:
+                if space_id := connection.execute(f"SELECT {SPACE_ID}", rows.space_key(space)).get:
+                    index = refreshed(
+                        self._indexes.get(space_id), connection, space_id, probe.model
+                    )
+                    self._indexes[space_id] = index
+                    parts += index.parts
+        return parts
+
+    def backup(self, target: Path) -> None:
+        with self._connection() as connection:
+            try:
+                copy_database(connection, target)
+            except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
+                raise StoreError(f"Cannot write {target} ({error}).") from error
+
+    def faults(self) -> list[str]:
+        """Return what SQLite's own check of the whole file finds."""
+        return [fault for (fault,) in self._execute("PRAGMA integrity_check(3)") if fault != "ok"]
+
+    def check_writable(self) -> None:
+        with self._connection() as connection:
+            if connection.readonly("main") or not os.access(self.path.parent, os.W_OK):
+                raise apsw.ReadOnlyError("it is read-only")
+
+    def rebuild_indexes(self) -> None:
+        """Rebuild SQLite's indexes, and drop every vector so that it is made again."""
+        with self.transaction():
+            self._execute("REINDEX")
+            self._execute("UPDATE memories SET model = '', vector = NULL")
+            self._execute("UPDATE spaces SET revision = revision + 1, last_removal = revision + 1")
+
+    def scrub(self) -> list[Path]:
+        """Flush erased text out of the write-ahead log. Return the files where some may remain."""
+        with self._connection() as connection:
+            log = [] if truncate_log(connection) else [self.path, Path(f"{self.path}-wal")]
+            connection.set_busy_timeout(_WAIT_FOR_WRITERS_MS)
+        folder = self.path.parent
+        copies = [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".backup")]
+        return [*log, *copies]
+
+
+def truncate_log(connection: apsw.Connection) -> bool:
+    """Empty the write-ahead log, unless a reader keeps it in use."""
+    connection.set_busy_timeout(_WAIT_FOR_READERS_MS)
+    blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+    return not blocked

@@ -1,0 +1,75 @@
+"""Everything one request needs: its settings, its scope and its stores. Made anew each time."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from remnic import projects
+from remnic.config import Config, load_user_config
+from remnic.errors import NotFoundError, RemnicError
+from remnic.memory import Memory, Space, space_of
+from remnic.scope.checkout import Checkout
+from remnic.scope.resolve import Declared, Place, resolve
+from remnic.scope.rules import Scope, describe, project_in, read_spaces
+from remnic.store.protocol import Store
+from remnic.store.routing import Stores
+from remnic.text.display import one_line
+from remnic.text.model import load_model
+
+if TYPE_CHECKING:
+    from remnic.text.embedder import Embedder
+
+
+@dataclass(frozen=True)
+class Workspace:
+    config: Config
+    scope: Scope
+    stores: Stores
+    checkout: Checkout | None = None
+    folder: Path | None = None
+    use_model: bool = True
+
+    @property
+    def readable(self) -> list[Space]:
+        return read_spaces(self.scope)
+
+    @property
+    def near_stores(self) -> list[Store]:
+        """The stores that hold the readable spaces."""
+        return list(dict.fromkeys(s for space in self.readable for s in self.stores.holding(space)))
+
+    def embedder(self) -> "Embedder | None":
+        """Return the model if there is one. `doctor` says why when there is not."""
+        try:
+            return load_model(self.config) if self.use_model else None
+        except RemnicError:
+            return None
+
+    def find(self, memory_id: str, *, anywhere: bool = False) -> tuple[Store, Memory]:
+        """Return a memory and its store. One outside the readable spaces is not found."""
+        memory_id = one_line(memory_id).strip("[]")
+        readable = self.readable
+        for store in self.stores.all() if anywhere else self.near_stores:
+            for memory in store.get([memory_id]):
+                if anywhere or space_of(memory) in readable:
+                    return store, memory
+        where = "" if anywhere else f" in {describe(self.scope)}"
+        raise NotFoundError(f"Memory {memory_id[:200]} was not found{where}.")
+
+
+def open_workspace(
+    config_file: Path | None, place: Place, *, shared_only: bool = False, hurried: bool = False
+) -> Workspace:
+    user_config = load_user_config(config_file)
+    if isinstance(place, Declared):
+        known = projects.identify(Stores(user_config, shared_only, hurried), place.project)
+        place = replace(place, project=known)
+    scope, config, checkout = resolve(user_config, place)
+    stores = Stores(config, shared_only, hurried)
+    if scope.enabled and not shared_only and (project := project_in(scope)):
+        for known_as in {project.id, checkout.upstream_id if checkout else project.id}:
+            projects.claim(stores.local, project, scope.branch, known_as)
+        scope = replace(scope, linked=projects.linked_to(stores.local, project))
+    folder = Path(os.path.realpath(place)) if isinstance(place, Path) else scope.root
+    return Workspace(config, scope, stores, checkout, folder)
