@@ -1,0 +1,1 @@
+"""Find the memories that matter to a prompt, a diff or a file, and show them."""

@@ -1,0 +1,45 @@
+"""Find the memory that a new one nearly repeats."""
+
+import numpy as np
+
+from remnic.memory import Memory, space_of
+from remnic.recall.ranking import best_rows
+from remnic.store.evidence import Probe, concatenate
+from remnic.store.protocol import Embedding, Store
+from remnic.text.terms import codes, terms
+
+_SAME_MEANING = 0.85
+_SAME_WORDS = 0.6
+_MOST_TERMS = 100
+
+
+def near_duplicate(store: Store, memory: Memory, embedding: Embedding | None) -> Memory | None:
+    """Look in the memory's own space, by meaning if there is an embedding and else by words."""
+    own = set(terms(memory.content))
+    if embedding:
+        vector = np.frombuffer(embedding.vector, "<f4")
+        probe = Probe(
+            terms=np.zeros(0, np.int32), model=embedding.model, vector=vector, centre=vector * 0
+        )
+    else:
+        asked = sorted(own)[:_MOST_TERMS]
+        probe = Probe(terms=np.array(codes(asked), np.int32), words=len(asked))
+    if not (parts := store.candidates([space_of(memory)], probe)):
+        return None
+    found = concatenate(parts)
+    shared = np.bincount(found.posting_row, minlength=len(found.ids)) / (
+        found.length + len(own) + 1
+    )
+    likeness = np.where(np.isnan(found.cosine), shared, found.cosine)
+    cosines = {found.ids[row]: found.cosine[row] for row in best_rows(likeness, 3)}
+
+    def overlap(other: Memory) -> float:
+        theirs = set(terms(other.content))
+        return len(own & theirs) / max(len(own | theirs), 1)
+
+    near = [
+        other
+        for other in store.get([id_ for id_ in cosines if id_ != memory.id])
+        if cosines[other.id] >= _SAME_MEANING or overlap(other) >= _SAME_WORDS
+    ]
+    return max(near, key=overlap, default=None)

@@ -1,0 +1,176 @@
+"""Search the readable spaces: gather evidence from each store, score it, and load the best."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import numpy as np
+
+from remnic.errors import RemnicError, StoreError
+from remnic.memory import Memory, Space, space_of
+from remnic.recall import ranking
+from remnic.recall.diffs import parse_diff
+from remnic.recall.freshness import freshened
+from remnic.recall.hits import Hit, choose
+from remnic.recall.query import (
+    MAX_QUERY_CHARS,
+    MAX_RESULTS,
+    Query,
+    diff_query,
+    prose_query,
+    ref_terms,
+)
+from remnic.recall.renames import with_former_names
+from remnic.recall.review import asks_for_review, files_under_review
+from remnic.store.evidence import Candidates, Probe, Statistics, concatenate
+from remnic.store.protocol import Store
+from remnic.store.rows import to_microseconds
+from remnic.text.terms import codes, terms
+from remnic.workspace import Workspace
+
+T = TypeVar("T")
+
+_PROSE_TOKENS, _DIFF_TOKENS = 112, 56
+_STOP_WORD_WEIGHT = 0.1
+_SPARE = 5
+"""Loaded beyond the limit, to take the place of those that turn out stale."""
+
+
+@dataclass(frozen=True)
+class Recalled:
+    hits: list[Hit]
+    touched: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    lacks_vectors: bool = False
+
+    @property
+    def memories(self) -> list[Memory]:
+        return [replace(hit.memory, score=round(hit.score, 4)) for hit in self.hits]
+
+
+def search(
+    workspace: Workspace,
+    text: str,
+    *,
+    limit: int = 5,
+    as_of: datetime | None = None,
+    unasked: bool = False,
+    spaces: Sequence[Space] | None = None,
+) -> Recalled:
+    """Recall for a prompt or a diff. Unasked, only what is above the relevance floor."""
+    if not text.strip():
+        raise RemnicError("The query is empty.")
+    if not 0 <= limit <= MAX_RESULTS:
+        raise RemnicError(f"The limit must be from 0 to {MAX_RESULTS}.")
+    text = text[:MAX_QUERY_CHARS].encode(errors="replace").decode()
+    diff = parse_diff(text)
+    touched = diff.files
+    if not touched and workspace.checkout and asks_for_review(text):
+        touched = files_under_review(workspace.checkout)
+    names = with_former_names(workspace.checkout, touched)
+    query = diff_query(diff, names) if diff.files else prose_query(text, names)
+    run = _Run(workspace, workspace.readable if spaces is None else spaces)
+    return replace(run.best(query, limit, as_of, unasked), touched=sorted(touched))
+
+
+def about_files(workspace: Workspace, paths: Sequence[str], limit: int) -> list[Hit]:
+    """Return the memories whose refs name one of the files, or the folder that it is in."""
+    refs = ref_terms(with_former_names(workspace.checkout, paths))
+    query = Query(words={}, identifiers=frozenset(), refs=refs, gist="")
+    run = _Run(replace(workspace, use_model=False), workspace.readable)
+    return run.best(query, limit, None, unasked=True).hits
+
+
+def warm(workspace: Workspace) -> None:
+    """Load the model and build the indexes, so that the first prompt does not wait for them."""
+    _Run(workspace, workspace.readable).best(prose_query("warm", ["up"]), 1, None, unasked=True)
+    with_former_names(workspace.checkout, ["up"])
+
+
+class _Run:
+    """One search. A team database that fails drops out of it, and the local store still answers."""
+
+    def __init__(self, workspace: Workspace, spaces: Sequence[Space]) -> None:
+        self._workspace = workspace
+        self._warnings: list[str] = []
+        self._sources: dict[Store, list[Space]] = defaultdict(list)
+        for space in spaces:
+            for store in workspace.stores.holding(space):
+                self._sources[store].append(space)
+
+    def best(self, query: Query, limit: int, as_of: datetime | None, unasked: bool) -> Recalled:
+        embedder = self._workspace.embedder()
+        probe = Probe(
+            terms=np.array(codes([*query.words, *query.refs]), np.int32),
+            words=len(query.words),
+            model=embedder.id if embedder else None,
+            before=to_microseconds(as_of) if as_of else None,
+        )
+        counted = self._ask(lambda store, spaces: [store.statistics(spaces, probe)])
+        statistics = sum(counted, Statistics(probe.terms * 0))
+        weights = ranking.term_weights(query, statistics)
+        probe, meaning = replace(probe, weights=weights), ranking.Meaning()
+        if embedder and statistics.embedded and (familiarity := embedder.familiarity(query.gist)):
+            by_term = dict(zip(query.words, weights.tolist(), strict=False))
+            vector = embedder.embed_query(
+                query.gist,
+                lambda word: max(
+                    (by_term.get(t, 0.5) for t in terms(word)), default=_STOP_WORD_WEIGHT
+                ),
+                _DIFF_TOKENS if query.is_diff else _PROSE_TOKENS,
+            )
+            centre = ranking.centre_of(statistics)
+            probe = replace(probe, vector=vector, centre=centre)
+            meaning = ranking.Meaning(familiarity, float(vector @ centre), float(centre @ centre))
+        hits = []
+        if statistics.memories and (
+            parts := self._ask(lambda s, spaces: s.candidates(spaces, probe))
+        ):
+            found = concatenate(parts)
+            now = to_microseconds(as_of or datetime.now(UTC))
+            scores = ranking.score(query, statistics, found, meaning, now)
+            hits = choose(self._load(found, scores, limit, unasked), limit)
+        lacks_vectors = embedder is not None and statistics.embedded < statistics.memories
+        return Recalled(hits, warnings=self._warnings, lacks_vectors=lacks_vectors)
+
+    def _load(
+        self, found: Candidates, scores: ranking.Scores, limit: int, unasked: bool
+    ) -> list[Hit]:
+        """Load each memory that `choose` could put among the first `limit`."""
+        relevant = scores.relevant
+        rows = {
+            *ranking.best_rows(scores.total, limit + _SPARE, relevant if unasked else None),
+            *ranking.best_rows(scores.total, limit, relevant & ~found.automatic),
+            *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
+        }
+        row_of = {found.ids[row]: row for row in rows}
+
+        def fetch(store: Store, spaces: list[Space]) -> list[Memory]:
+            # An index may be a moment behind the store, so each memory is checked once more.
+            stored = store.get(list(row_of))
+            return [m for m in stored if m.status == "active" and space_of(m) in spaces]
+
+        loaded = {memory.id: memory for memory in self._ask(fetch)}
+        return [
+            Hit(
+                memory,
+                {name: float(values[row_of[memory.id]]) for name, values in scores.terms.items()},
+                float(scores.relevance[row_of[memory.id]]),
+                float(scores.floor[row_of[memory.id]]),
+            )
+            for memory in freshened(self._workspace, loaded.values())
+        ]
+
+    def _ask(self, question: Callable[[Store, list[Space]], list[T]]) -> list[T]:
+        answers = []
+        for store, spaces in list(self._sources.items()):
+            try:
+                answers += question(store, spaces)
+            except StoreError as error:
+                if store is self._workspace.stores.home:
+                    raise
+                self._warnings.append(f"Only this machine's memories were searched. {error}")
+                del self._sources[store]
+        return answers

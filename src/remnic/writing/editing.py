@@ -1,0 +1,112 @@
+"""Change a memory that exists: its text, its status or its space."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from remnic.errors import NotFoundError, RemnicError
+from remnic.memory import GLOBAL, Memory, Space, now, placed_in, space_of
+from remnic.scope.rules import projects_in
+from remnic.store.protocol import Selection, Store
+from remnic.workspace import Workspace
+from remnic.writing.gate import Admitted, admit, write
+from remnic.writing.refs import with_refs
+from remnic.writing.saving import merged, same_text
+from remnic.writing.vectors import fill_vectors
+
+
+def _change(store: Store, memory: Memory, how: Callable[[Memory], Memory]) -> Admitted:
+    """Apply a change to the memory as it is now, so that no other writer's change is undone."""
+    with store.transaction(space_of(memory)):
+        for present in store.get([memory.id]):
+            changed = admit(how(present))
+            if changed.memory != present:
+                changed = changed._replace(memory=replace(changed.memory, updated_at=now()))
+                write(store, [changed])
+            return changed
+    raise NotFoundError(f"Memory {memory.id} was not found.")
+
+
+def forget(store: Store, memory: Memory) -> Memory:
+    return _change(store, memory, lambda m: replace(m, status="forgotten")).memory
+
+
+def restore(store: Store, memory: Memory) -> Memory:
+    if twin := same_text(store, memory, [space_of(memory)]):
+        raise RemnicError(f"The same text is active as {twin.id}, so {memory.id} stays as it is.")
+    return _change(store, memory, lambda m: replace(m, status="active", superseded_by=None)).memory
+
+
+def edit(
+    workspace: Workspace,
+    store: Store,
+    memory: Memory,
+    *,
+    content: str | None = None,
+    category: str | None = None,
+    refs: Sequence[str] | None = None,
+    tags: Sequence[str] | None = None,
+) -> Admitted:
+    """Replace the given fields. A new text or new refs are anchored to the code as it is now."""
+    masked: list[str] = []
+    is_here = any(project.holds(space_of(memory)) for project in projects_in(workspace.scope))
+
+    def edited(present: Memory) -> Memory:
+        draft, kinds = admit(
+            replace(
+                present,
+                content=present.content if content is None else content,
+                category=category or present.category,
+                entity_refs=present.entity_refs if refs is None else tuple(refs),
+                tags=present.tags if tags is None else tuple(tags),
+            )
+        )
+        masked.extend(kinds)
+        is_reworded = (draft.content, draft.entity_refs) != (present.content, present.entity_refs)
+        if not (is_here and is_reworded):
+            return draft
+        anchored = with_refs(workspace, draft)
+        gone: dict[str, list[str]] = {ref: [] for ref in draft.anchors}
+        return replace(anchored, anchors={**gone, **anchored.anchors})
+
+    changed = _change(store, memory, edited)
+    fill_vectors(workspace, [space_of(memory)], most=1)
+    return Admitted(changed.memory, masked)
+
+
+def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Memory:
+    """Put a memory in another space. If its text is active there, that memory takes its place."""
+    target = workspace.stores.for_writing(space, memory.source)
+    if space_of(memory) == space and target is store:
+        return memory
+    with store.transaction(space_of(memory)), target.transaction(space):
+        [memory] = store.get([memory.id]) or [memory]
+        moved = replace(memory, **placed_in(space), updated_at=now())
+        if space == GLOBAL:
+            moved = replace(moved, branch=None, commit=None)
+        if memory.status == "active" and (twin := same_text(target, memory, [space])):
+            kept = merged(twin, moved)
+            retired = replace(moved, status="superseded", superseded_by=kept.id)
+            write(target, [admit(kept), admit(retired)])
+            moved = kept
+        else:
+            write(target, [admit(moved)])
+        if target is not store:
+            store.erase([memory.id])  # commits after the target has, so a crash loses nothing
+    return moved
+
+
+def history(workspace: Workspace, memory: Memory) -> list[Memory]:
+    """Return the memories that this one replaced and was replaced by, oldest first."""
+    space = space_of(memory)
+    chain = [memory]
+    for newer in chain:
+        replaced = workspace.stores.select([space], Selection(superseded_by=newer.id))
+        chain += [older for older in replaced if older not in chain]
+    chain.reverse()
+    while successor_id := chain[-1].superseded_by:
+        found = (m for store in workspace.stores.holding(space) for m in store.get([successor_id]))
+        successor = next(found, None)
+        if not successor or successor in chain or space_of(successor) != space:
+            break
+        chain.append(successor)
+    return [other for other in chain if other is not memory]

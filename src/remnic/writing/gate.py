@@ -1,0 +1,85 @@
+"""The one way into a store: validate, mask, derive search terms, put."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from remnic.errors import RemnicError
+from remnic.memory import MAX_CONTENT_CHARS, MAX_REFS, MAX_TAGS, Memory
+from remnic.store.protocol import Embedding, Entry, Store
+from remnic.text.masking import mask_secrets
+from remnic.text.terms import codes, ref_term, terms
+
+_ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
+_CATEGORY = re.compile(r"\w[\w-]{0,39}")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LONGEST_LABEL = 1000
+_REFS_READ_AS_WORDS = 10
+
+
+class Admitted(NamedTuple):
+    """A memory that is fit to store. Only `admit` makes one."""
+
+    memory: Memory
+    masked: list[str]
+    """The kinds of secret that were masked in it."""
+
+
+def admit(memory: Memory) -> Admitted:
+    masked: list[str] = []
+
+    def clean(text: str, what: str, longest: int = _LONGEST_LABEL) -> str:
+        text = text.replace("\r\n", "\n").strip().removeprefix("\ufeff").strip()
+        if len(text) > longest:
+            raise RemnicError(f"{what} has {len(text):,} characters; the limit is {longest:,}.")
+        if _UNSTORABLE.search(text):
+            raise RemnicError(f"{what} holds a NUL or bytes that are not UTF-8 text.")
+        text, kinds = mask_secrets(text)
+        masked.extend(kinds)
+        return text[:longest]
+
+    def clean_list(items: Iterable[str], what: str, most: int) -> tuple[str, ...]:
+        if len(items := dict.fromkeys(items)) > most:
+            raise RemnicError(f"A memory can have {most} {what}s, and this has {len(items):,}.")
+        return tuple(filter(None, dict.fromkeys(clean(item, f"A {what}") for item in items)))
+
+    def clean_label(text: str | None, what: str) -> str | None:
+        return clean(text, what) or None if text else None
+
+    if not (content := clean(memory.content, "The memory", MAX_CONTENT_CHARS)):
+        raise RemnicError("The memory is empty.")
+    if not _CATEGORY.fullmatch(category := clean(memory.category, "The category").lower()):
+        raise RemnicError("The category must be one short word, such as fact or decision.")
+    for id_ in filter(None, (memory.id, memory.superseded_by)):
+        if not _ID.fullmatch(id_) or mask_secrets(id_)[1]:
+            raise RemnicError("An id must be up to 128 letters, digits and the signs . : _ -")
+    refs = clean_list(memory.entity_refs, "ref", MAX_REFS)
+    admitted = replace(
+        memory,
+        content=content,
+        category=category,
+        entity_refs=refs,
+        tags=clean_list(memory.tags, "tag", MAX_TAGS),
+        author=clean_label(memory.author, "The author"),
+        branch=clean_label(memory.branch, "The branch"),
+        commit=clean_label(memory.commit, "The commit"),
+        anchors={
+            ref: [name for name in names if name in content]
+            for ref, names in memory.anchors.items()
+            if ref in refs
+        },
+        score=None,
+        stale=False,
+    )
+    return Admitted(admitted, list(dict.fromkeys(masked)))
+
+
+def write(store: Store, batch: Sequence[Admitted], embedding: Embedding | None = None) -> None:
+    store.put([Entry(memory, _terms(memory), embedding) for memory, _ in batch])
+
+
+def _terms(memory: Memory) -> list[int]:
+    labels = " ".join([*memory.entity_refs[:_REFS_READ_AS_WORDS], *memory.tags])
+    refs = {ref_term(ref) for ref in memory.entity_refs}
+    return codes([*terms(memory.content), *sorted(set(terms(labels))), *sorted(refs)])

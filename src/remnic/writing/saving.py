@@ -1,0 +1,146 @@
+"""Save a new memory in the right space, once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from remnic import projects
+from remnic.errors import RemnicError
+from remnic.memory import GLOBAL, Level, Memory, Source, Space, now, placed_in, space_of
+from remnic.recall.block import OPEN
+from remnic.scope.rules import with_aliases, write_space
+from remnic.store.protocol import Selection, Store
+from remnic.workspace import Workspace
+from remnic.writing.gate import admit, write
+from remnic.writing.refs import with_refs
+from remnic.writing.vectors import embed
+
+
+@dataclass(frozen=True)
+class Saved:
+    memory: Memory
+    masked: list[str]
+    is_new: bool = True
+    similar: Memory | None = None
+
+    def remarks(self) -> list[str]:
+        """Return what the writer should know besides the id."""
+        remarks = []
+        if self.masked:
+            remarks.append(f"Secrets were masked before saving: {', '.join(self.masked)}.")
+        if self.similar:
+            remarks.append(f"It is close to {self.similar.id}; supersede that if it is outdated.")
+        return remarks
+
+
+def save(
+    workspace: Workspace,
+    content: str,
+    *,
+    source: Source,
+    category: str = "fact",
+    refs: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    level: Level | None = None,
+    supersedes: str | None = None,
+    dry_run: bool = False,
+) -> Saved:
+    checkout = workspace.checkout
+    space = write_space(workspace.scope, level)
+    store = workspace.stores.for_writing(space, source)
+    in_project = space != GLOBAL  # a global memory is read everywhere, so it tells of no project
+    draft, masked = admit(
+        Memory(
+            content=content,
+            category=category,
+            entity_refs=tuple(refs),
+            tags=tuple(tags),
+            source=source,
+            author=checkout.author if checkout else None,
+            branch=workspace.scope.branch if in_project else None,
+            commit=checkout.commit[:12] if checkout and checkout.commit and in_project else None,
+            **placed_in(space),
+        )
+    )
+    if source == "agent":
+        _check_agent_write(draft)
+    memory = with_refs(workspace, draft)
+    older = _superseded(workspace, supersedes, space) if supersedes else None
+    if dry_run:
+        return Saved(memory, masked)
+    embedding = embed(workspace, memory.content)
+    with store.transaction(space):
+        same = same_text(store, memory, with_aliases(workspace.scope, space))
+        if same:
+            memory = merged(same, memory)
+        admitted = admit(memory)
+        if memory != same:
+            write(store, [admitted], embedding)
+        if older and older[0] is store:
+            supersede(*older, memory)
+    if older and older[0] is not store:
+        supersede(*older, memory)
+    if checkout and space.project:
+        projects.note_folder(workspace.stores.home, checkout)
+    if same or older or source == "session":
+        return Saved(admitted.memory, masked, is_new=not same)
+
+    from remnic.recall.duplicates import near_duplicate  # numpy, which `list` must not wait for
+
+    embedder = workspace.embedder()
+    readable = embedder and embedder.familiarity(memory.content) > 0.5
+    similar = near_duplicate(store, memory, embedding if readable else None)
+    return Saved(admitted.memory, masked, similar=similar)
+
+
+def _check_agent_write(memory: Memory) -> None:
+    if space_of(memory) == GLOBAL and (memory.category != "preference" or memory.entity_refs):
+        raise RemnicError(
+            "Scope global is read in every project, so it is only for the user's own preferences.",
+            fix="Use category preference and no refs, or leave scope out.",
+        )
+    if OPEN in memory.content:
+        raise RemnicError("That text holds recalled notes, which are saved already.")
+
+
+def _superseded(workspace: Workspace, memory_id: str, space: Space) -> tuple[Store, Memory]:
+    store, older = workspace.find(memory_id)
+    if space_of(older) not in with_aliases(workspace.scope, space):
+        raise RemnicError(
+            f"Memory {older.id} is in {older.namespace}, and a memory supersedes only one in its"
+            f" own namespace ({space.namespace}).",
+            fix="Save with the older memory's scope, or without supersedes.",
+        )
+    if older.status == "superseded":
+        raise RemnicError(f"Memory {older.id} is already superseded by {older.superseded_by}.")
+    return store, older
+
+
+def supersede(store: Store, older: Memory, newer: Memory) -> None:
+    if older.id == newer.id:
+        return
+    with store.transaction(space_of(older)):
+        for present in store.get([older.id]):
+            retired = replace(
+                present, status="superseded", superseded_by=newer.id, updated_at=now()
+            )
+            write(store, [admit(retired)])
+
+
+def same_text(store: Store, memory: Memory, spaces: Sequence[Space]) -> Memory | None:
+    """Return another active memory with this one's text, spacing aside."""
+    selection = Selection(statuses=("active",), same_text_as=memory.content)
+    found = chain.from_iterable(store.select(space, selection) for space in spaces)
+    return next((other for other in found if other.id != memory.id), None)
+
+
+def merged(kept: Memory, repeated: Memory) -> Memory:
+    """Add a repetition's refs and tags. Said on purpose, a learned memory stops being one."""
+    memory = replace(
+        kept,
+        entity_refs=tuple(dict.fromkeys([*kept.entity_refs, *repeated.entity_refs])),
+        tags=tuple(dict.fromkeys([*kept.tags, *repeated.tags])),
+        anchors={**kept.anchors, **repeated.anchors},
+        source=repeated.source if kept.source in ("history", "session") else kept.source,
+    )
+    return memory if memory == kept else replace(memory, updated_at=now())
