@@ -1,0 +1,190 @@
+"""Seed a project's memory from the commits whose messages explain something."""
+
+import hashlib
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+
+from remnic import git
+from remnic.errors import RemnicError
+from remnic.memory import Memory, Space, placed_in
+from remnic.scope.checkout import Checkout
+from remnic.scope.rules import write_space
+from remnic.store.protocol import Selection
+from remnic.text.display import printable, shorten
+from remnic.text.masking import mask_secrets
+from remnic.workspace import Workspace
+from remnic.writing.gate import Admitted, admit, write
+from remnic.writing.saving import same_text
+
+_SWEEPING_FILES = 25
+_LONGEST_MESSAGE = 1000
+_BATCH = 100
+_BOT = re.compile(r"\[bot\]|\bbot\b|dependabot|renovate|github-actions|semantic-release", re.I)
+_ROUTINE = re.compile(
+    r"(?:\w+(?:\([^)]*\))?!?: )?(?:bump|(?:prepare |pre-?)?release\b.{0,20}\d|v?\d+\.\d+\S*$"
+    r"|version \d|(?:update|upgrade) .{0,60}(?:to v?\d+\.\d|lock\s?file|dependenc)"
+    r"|merge (?:branch|pull|remote|tag)|wip\b|fixup!|squash!)|\w+\((?:deps|release)",
+    re.I,
+)
+_TRAILER = re.compile(
+    r"^(?:[\w-]+-(?:by|id|on|to)|cc|refs?|closes|fixes|resolves|link|bug):? *(?:[#@]?\S+|.*<.*>) *$"
+    r"|^\(cherry picked from .*|^This reverts commit \w+\.?$|^.{0,4}Generated with .*",
+    re.I | re.M,
+)
+_REASON = re.compile(
+    r"\b(?:because|since|so(?: that)? \w+ \w+|otherwise|instead of|due to"
+    r"|to (?:avoid|prevent|keep|stop)|which|caused?|when \w+ \w+)\b|因为|避免|ため",
+    re.I,
+)
+
+
+@dataclass
+class Commit:
+    id: str
+    author: str
+    email: str
+    date: datetime
+    message: str
+    files: dict[str, str]
+    """Each path, with git's letter for what happened to it."""
+
+
+@dataclass
+class Learned:
+    added: int = 0
+    known: int = 0
+    skipped: int = 0
+    masked: int = 0
+
+
+def learn(
+    workspace: Workspace, since: datetime | None, most: int, progress: Callable[[int, int], None]
+) -> Learned:
+    """Keep the newest `most` commits that explain something. Those already known count too."""
+    checkout, space = _target(workspace)
+    store = workspace.stores.for_writing(space, "history")
+    learned = Learned()
+
+    def worthwhile(commits: Iterator[Commit]) -> Iterator[Admitted]:
+        for commit in commits:
+            if (not since or commit.date >= since) and (content := explanation(commit)):
+                yield _as_memory(checkout, space, commit, content)
+            else:
+                learned.skipped += 1
+
+    with closing(_commits(checkout, since)) as commits:
+        kept = islice(worthwhile(commits), most)
+        while batch := list(islice(kept, _BATCH)):
+            with store.transaction(space):
+                known = {memory.id for memory in store.get([new.memory.id for new in batch])}
+                for new in batch:
+                    if new.memory.id in known or same_text(store, new.memory, [space]):
+                        learned.known += 1
+                    else:
+                        write(store, [new])
+                        learned.added += 1
+                        learned.masked += "[masked:" in new.memory.content
+            progress(learned.added + learned.known, most)
+    return learned
+
+
+def undo(workspace: Workspace) -> int:
+    """Erase what `learn` added for this repository; return how many memories that was."""
+    checkout, space = _target(workspace)
+    erased = 0
+    for store in workspace.stores.holding(space):
+        learned = store.select(space, Selection(sources=("history",)))
+        ids = [
+            m.id for m in learned if m.project or m.id == _id_for(checkout, space, m.commit or "")
+        ]
+        store.erase(ids)
+        erased += len(ids)
+    return erased
+
+
+def explanation(commit: Commit) -> str | None:
+    """Return the message without its trailers, or None if the commit is not worth remembering."""
+    subject, _, body = printable(commit.message[: 10 * _LONGEST_MESSAGE]).strip().partition("\n")
+    body = _TRAILER.sub("", body).strip()
+    has_reason = len(body.split()) >= 6 or (not body.isascii() and len(body) >= 15)
+    if (
+        not 0 < len(commit.files) <= _SWEEPING_FILES
+        or _BOT.search(f"{commit.author} {commit.email}")
+        or _ROUTINE.match(subject)
+        or not (has_reason or _REASON.search(f"{subject}\n{body}") or len(subject.split()) >= 12)
+    ):
+        return None
+    return shorten(mask_secrets(f"{subject}\n\n{body}".strip())[0], _LONGEST_MESSAGE)
+
+
+def _target(workspace: Workspace) -> tuple[Checkout, Space]:
+    space = write_space(workspace.scope, "project")
+    if not workspace.checkout:
+        raise RemnicError("This folder is in no git repository, so it has no history.")
+    return workspace.checkout, space
+
+
+def _id_for(checkout: Checkout, space: Space, commit: str) -> str:
+    """The same in every clone, which is what makes learning incremental, in a team too."""
+    return hashlib.sha256(f"{checkout.project} {space.namespace} {commit}".encode()).hexdigest()[
+        :12
+    ]
+
+
+def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -> Admitted:
+    return admit(
+        Memory(
+            id=_id_for(checkout, space, commit.id[:12]),
+            content=content,
+            category="history",
+            entity_refs=tuple(path for path in commit.files if len(path) <= 1000),
+            anchors={path: [] for path, change in commit.files.items() if change != "D"},
+            source="history",
+            author=commit.email[:200],
+            branch=checkout.default_branch,
+            commit=commit.id[:12],
+            created_at=commit.date,
+            **placed_in(space),
+        )
+    )
+
+
+def _default_tips(checkout: Checkout) -> list[str]:
+    if tips := git.branch_tips(checkout.root, checkout.default_branch):
+        return tips
+    only = git.run(checkout.root, "for-each-ref", "--format=%(objectname)", "refs/heads").split()
+    if len(only) > 1:
+        raise RemnicError(
+            "The default branch is unknown, and a side branch's commits must not be learned.",
+            fix="Run `git remote set-head origin --auto`, or name the branch main.",
+        )
+    return only
+
+
+def _commits(checkout: Checkout, since: datetime | None) -> Generator[Commit, None, None]:
+    if not (tips := _default_tips(checkout)):
+        return
+    listed = git.stream(
+        checkout.root,
+        *("log", "--no-merges", "--no-renames", "--no-relative", "--no-show-signature", "--root"),
+        *("--encoding=UTF-8", "--name-status", "-z", "--format=%H%x00%an%x00%ae%x00%at%x00%B"),
+        *([f"--since={since.isoformat()}"] if since else []),
+        *tips,
+        "--",
+    )
+    commit = None
+    for field in listed:
+        if commit and len(field := field.strip()) == 1:
+            commit.files[next(listed)] = field
+            continue
+        if commit:
+            yield commit
+        author, email, seconds, message = islice(listed, 4)
+        date = datetime.fromtimestamp(int(seconds or 0), UTC)
+        commit = Commit(field, author, email, date, message, {})
+    if commit:
+        yield commit

@@ -1,0 +1,1 @@
+"""What happens to memories over time: branches merge, projects are renamed, text is purged."""

@@ -1,0 +1,134 @@
+"""Choose what a session is told at its start."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from remnic.errors import StoreError
+from remnic.git import GitError
+from remnic.lifecycle import branches, links
+from remnic.memory import Memory
+from remnic.recall.freshness import freshened
+from remnic.store.protocol import Selection
+from remnic.text import display
+from remnic.text.terms import terms
+from remnic.workspace import Workspace
+
+GUIDANCE = (
+    "When you learn something that a later session here would need (a decision and its reason, a"
+    " convention, a trap), save it with remnic_memory_store. Do not save secrets, passing state, or"
+    " what the code already says."
+)
+KEY_CATEGORIES = ("decision", "convention", "rule", "principle", "preference", "correction")
+_DELIBERATE = ("user", "agent", "import")
+_INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
+_PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
+_ALREADY_SAID = 0.85
+_CONSIDERED = 200
+_MOST_MEMORIES, _MOST_WORK_NOTES = 10, 2
+_BRANCH_CHECK_S = 0.3
+
+
+def key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
+    """Return where work on this branch left off, then decisions and conventions, then the rest."""
+    notes = _newest(workspace, Selection(statuses=("active",), sources=("session",)))
+    left_off = [
+        note
+        for note in notes
+        if note.project and note.branch == workspace.scope.branch and note.id not in hidden
+    ]
+    considered = {
+        memory.id: memory
+        for categories in (KEY_CATEGORIES, ())
+        for memory in _newest(
+            workspace, Selection(statuses=("active",), sources=_DELIBERATE, categories=categories)
+        )
+    }
+    subfolder = _subfolder(workspace)
+    ordered = sorted(
+        freshened(workspace, considered.values()),
+        key=lambda memory: (not memory.stale, _importance(memory, subfolder), memory.created_at),
+        reverse=True,
+    )
+    passages = list(_instruction_passages(workspace))
+    unsaid = (memory for memory in ordered if not _is_said(memory, passages))
+    recent_work = list(freshened(workspace, left_off[:_MOST_WORK_NOTES]))
+    key = list(islice(unsaid, _MOST_MEMORIES - len(recent_work)))
+    return [*recent_work[:1], *key, *recent_work[1:]]
+
+
+def notices(workspace: Workspace) -> list[str]:
+    """Return what waits for the user's decision: merged branches, and projects to link."""
+    found: list[str] = []
+    with suppress(GitError, StoreError):  # a notice is never worth the note itself
+        found += map(str, links.offers(workspace))
+        found += _merged_branches(workspace)
+    return found
+
+
+def _merged_branches(workspace: Workspace) -> Iterator[str]:
+    scope = workspace.scope
+    if not scope.project_scope or not scope.branch or scope.branch != scope.default_branch:
+        return
+    deadline = time.monotonic() + _BRANCH_CHECK_S
+    merged = [
+        f"{display.shorten(branches.name_of(workspace, space), 80)} ({display.memories(active)})"
+        for space, active, *_ in branches.branch_summaries(workspace)
+        if time.monotonic() < deadline and branches.state_of(workspace, space) == "merged"
+    ]
+    if merged:
+        yield (
+            f"Merged branches have memories waiting: {', '.join(merged[:3])}."
+            " The user can keep them for the project with `remnic promote BRANCH`."
+        )
+
+
+def _newest(workspace: Workspace, selection: Selection) -> list[Memory]:
+    found: list[Memory] = []
+    for space in workspace.readable:
+        for store in workspace.stores.holding(space):
+            try:
+                found += islice(store.select(space, selection), _CONSIDERED)
+            except StoreError:
+                if store is workspace.stores.home:
+                    raise
+    return sorted(found, key=lambda memory: memory.created_at, reverse=True)
+
+
+def _subfolder(workspace: Workspace) -> str:
+    root, folder = workspace.scope.root, workspace.folder
+    return (
+        f"{folder.relative_to(root).as_posix()}/"
+        if root and folder and root in folder.parents
+        else ""
+    )
+
+
+def _importance(memory: Memory, subfolder: str) -> int:
+    importance = 2 if memory.category in KEY_CATEGORIES else 0
+    if subfolder and any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs):
+        return importance + 3
+    # A memory about certain files is shown when they are touched; the others have only this.
+    return importance + (not memory.entity_refs)
+
+
+def _instruction_passages(workspace: Workspace) -> Iterator[set[str]]:
+    root, folder = workspace.scope.root, workspace.folder
+    if not root or not folder:
+        return
+    for place in (folder, *folder.parents):
+        for name in _INSTRUCTION_FILES if place.is_relative_to(root) else ():
+            if os.path.isfile(place / name):
+                with (
+                    suppress(OSError),
+                    open(place / name, encoding="utf-8-sig", errors="replace") as file,
+                ):
+                    yield from (set(terms(p)) for p in _PASSAGE_BREAK.split(file.read(100_000)))
+
+
+def _is_said(memory: Memory, passages: list[set[str]]) -> bool:
+    own = set(terms(memory.content)) if passages else set()
+    return bool(own) and any(len(own & said) >= _ALREADY_SAID * len(own) for said in passages)

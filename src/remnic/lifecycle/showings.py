@@ -1,0 +1,34 @@
+"""What recent sessions were shown, for `remnic log` and the web page."""
+
+from datetime import UTC, datetime
+
+from remnic import projects
+from remnic.memory import Json, format_time
+from remnic.scope.rules import Scope, project_in
+from remnic.workspace import Workspace
+
+
+def log_place(scope: Scope) -> str:
+    project = project_in(scope)
+    return projects.key_of(project) if project and scope.project_scope else "default"
+
+
+def recent_showings(workspace: Workspace, limit: int) -> list[Json]:
+    """Return the newest first. The log holds ids, and the text comes from the store."""
+    if workspace.scope.problem and workspace.scope.project_scope:
+        return []
+    showings = workspace.stores.sessions.recent(log_place(workspace.scope), limit)
+    ids = list({showing.memory for showing in showings})
+    texts = {m.id: m.content for store in workspace.near_stores for m in store.get(ids)}
+    return [
+        {
+            "at": format_time(datetime.fromtimestamp(int(showing.at), UTC)),
+            "client": showing.client,
+            "session": showing.session,
+            "event": showing.occasion,
+            "id": showing.memory,
+            "content": texts.get(showing.memory),
+            "why": showing.reason,
+        }
+        for showing in showings
+    ]

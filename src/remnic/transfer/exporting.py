@@ -1,0 +1,27 @@
+"""Write memories out as JSON Lines, with every field and status."""
+
+from collections.abc import Iterator
+
+from remnic import projects
+from remnic.errors import RemnicError
+from remnic.memory import DEFAULT
+from remnic.scope.rules import projects_in
+from remnic.text.display import json_text
+from remnic.workspace import Workspace
+
+
+def export_lines(workspace: Workspace, *, everything: bool) -> Iterator[str]:
+    """Yield the whole store, or the present project with all its branches."""
+    stores, scope = workspace.stores, workspace.scope
+    if everything:
+        spaces = stores.spaces()
+    elif scope.problem and scope.project_scope:
+        raise RemnicError(scope.problem)
+    elif scope.project_id and scope.project_scope:
+        spaces = [s for project in projects_in(scope) for s in projects.spaces_of(stores, project)]
+    else:
+        spaces = [DEFAULT]
+    for space in spaces:
+        for memory in stores.select([space], newest_first=False):
+            anchors = {"anchors": memory.anchors} if memory.anchors else {}
+            yield json_text(memory.to_json() | anchors)

@@ -1,0 +1,188 @@
+"""Import a file or folder, whole or not at all. Vectors are added afterwards, outside the lock."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from remnic import projects
+from remnic.errors import RemnicError
+from remnic.memory import (
+    DEFAULT,
+    GLOBAL,
+    Memory,
+    Space,
+    new_id,
+    now,
+    parse_time,
+    placed_in,
+    space_of,
+)
+from remnic.scope import names
+from remnic.scope.rules import write_space
+from remnic.store.protocol import Selection, Store
+from remnic.store.rows import digest
+from remnic.text.masking import mask_secrets
+from remnic.transfer.lines import Incoming, Line, read_json_lines
+from remnic.transfer.markdown import read_markdown
+from remnic.transfer.upstream import read_upstream
+from remnic.workspace import Workspace
+from remnic.writing.gate import Admitted, admit, write
+from remnic.writing.refs import with_refs
+
+_BATCH = 200
+
+
+@dataclass
+class Imported:
+    added: dict[Space, int] = field(default_factory=dict)
+    present: int = 0
+    differing: int = 0
+    """Of those present, how many the store holds with another text. The store's is kept."""
+    renamed: int = 0
+    masked: int = 0
+    unplaced: list[str] = field(default_factory=list)
+
+
+class _Prepared(NamedTuple):
+    admitted: Admitted
+    line: Line
+
+
+def import_path(workspace: Workspace, path: Path) -> Imported:
+    report = Imported()
+    if path.is_dir():
+        incoming = read_upstream(path, report.unplaced.append)
+    elif path.suffix.lower() in (".md", ".markdown", ".txt"):
+        incoming = read_markdown(path)
+    else:
+        incoming = read_json_lines(path)
+    prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
+    local = workspace.stores.local
+    with ExitStack() as transactions:
+        # The local one commits last, as it gives up the memories that move to the team's store.
+        transactions.enter_context(local.transaction())
+        in_transaction: set[Store] = {local}
+        while batch := list(islice(prepared, _BATCH)):
+            by_store: dict[Store, list[_Prepared]] = {}
+            for item in batch:
+                memory = item.admitted.memory
+                store = workspace.stores.for_writing(space_of(memory), memory.source)
+                by_store.setdefault(store, []).append(item)
+            for store, items in by_store.items():
+                if store not in in_transaction:
+                    transactions.enter_context(store.transaction())
+                    in_transaction.add(store)
+                _add(store, local, items, report)
+    if path.is_dir() and not report.added and not report.present:
+        raise RemnicError(
+            f"{path} holds no memories of upstream Remnic.", fix="Name its memoryDir."
+        )
+    return report
+
+
+def _prepare(
+    workspace: Workspace, incoming: Iterator[Incoming], unplaced: list[str] | None
+) -> Iterator[_Prepared]:
+    @cache
+    def place(namespace: str | None, project: str | None, branch: str | None) -> Space:
+        if namespace is None:
+            return write_space(workspace.scope)
+        return _named_space(workspace, Space(namespace, project, branch))
+
+    for where, line in incoming:
+        try:
+            space = place(line.namespace, line.project, line.scope_branch)
+            admitted = admit(_memory(line, space))
+            if line.namespace is None and line.anchors is None:
+                anchored = with_refs(workspace, admitted.memory)
+                if anchored != admitted.memory:
+                    admitted = Admitted(admit(anchored).memory, admitted.masked)
+        except RemnicError as error:
+            if unplaced is None:
+                raise RemnicError(f"{where}: {error}") from None
+            unplaced.append(f"{where}: {error}")
+        else:
+            yield _Prepared(admitted, line)
+
+
+def _memory(line: Line, space: Space) -> Memory:
+    created = parse_time(line.created_at) if line.created_at else now()
+    return Memory(
+        id=line.id or new_id(),
+        content=line.content,
+        category=line.category,
+        entity_refs=tuple(line.entity_refs),
+        tags=tuple(line.tags),
+        source=line.source,
+        author=line.author,
+        branch=line.branch,
+        commit=line.commit,
+        status=line.status,
+        superseded_by=line.superseded_by,
+        created_at=created,
+        updated_at=parse_time(line.updated_at) if line.updated_at else created,
+        anchors=line.anchors or {},
+        **placed_in(space),
+    )
+
+
+def _named_space(workspace: Workspace, space: Space) -> Space:
+    """Check that a line's namespace, project and branch agree, or it could never be read."""
+    if space.namespace in (GLOBAL.namespace, DEFAULT.namespace):
+        return Space(space.namespace)
+    if not names.is_project_namespace(space.namespace):
+        raise RemnicError("namespace must be global, default, or one that starts with project-.")
+    project = names.project_of(space)
+    if project is None:
+        return Space(space.namespace)
+    labels = f"{space.project or ''} {space.branch or ''}"
+    if not labels.isprintable() or mask_secrets(labels)[1] or not names.agree(project, space):
+        raise RemnicError("namespace does not belong to the line's project and scopeBranch.")
+    return space._replace(project=projects.identify(workspace.stores, project).name)
+
+
+def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -> None:
+    ids = [item.admitted.memory.id for item in items]
+    known = {memory.id: memory for memory in store.get(ids)}
+    local_copies = {} if store is local else {memory.id: memory for memory in local.get(ids)}
+    texts: set[tuple[Space, int]] = set()
+    new = []
+    for (memory, masked), line in items:
+        text = space_of(memory), digest(memory.content)
+        if (copy := local_copies.get(memory.id)) and space_of(copy) == space_of(memory):
+            # The project is shared now. What this machine holds is at least as new as the file.
+            memory = copy if copy.updated_at >= memory.updated_at else memory
+            if memory.id not in known or known[memory.id].updated_at >= memory.updated_at:
+                local.erase([memory.id])
+        elif (holder := known.get(memory.id) or copy) and not _is_same(holder, memory, line):
+            seed = f"{memory.id} {text}".encode()
+            memory = replace(memory, id=hashlib.sha256(seed).hexdigest()[:12])
+            known |= {other.id: other for other in store.get([memory.id])}
+            report.renamed += memory.id not in known
+        if memory.id in known or (not line.id and (text in texts or _has_text(store, memory))):
+            report.present += 1
+            report.differing += known.get(memory.id, memory).content != memory.content
+            continue
+        known[memory.id] = memory
+        texts.add(text)
+        new.append(Admitted(memory, masked))
+        report.added[text[0]] = report.added.get(text[0], 0) + 1
+        report.masked += bool(masked)
+    write(store, new)
+
+
+def _is_same(stored: Memory, memory: Memory, line: Line) -> bool:
+    """Tell a memory that is imported again from another one that happens to have its id."""
+    return (line.namespace is not None or space_of(stored) == space_of(memory)) and (
+        stored.content == memory.content
+        or (line.namespace is not None and stored.created_at == memory.created_at)
+    )
+
+
+def _has_text(store: Store, memory: Memory) -> bool:
+    return bool(store.count(space_of(memory), Selection(same_text_as=memory.content)))
