@@ -1,0 +1,1 @@
+"""One module a client: its config files and its event shapes."""

@@ -1,0 +1,64 @@
+"""Claude Code: hooks and approval in settings.json, the MCP server in .claude.json."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from remnic.connectors import events, wiring
+from remnic.connectors.documents import Document, json_document
+
+NAME = "claude-code"
+_APPROVAL = f"mcp__{wiring.SERVER}"
+# Context from before and after a tool reaches the model in the same request, so one hook will do.
+_MATCHERS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash",
+    "PostToolUseFailure": "Bash",
+    "Stop": "",
+}
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _documents() -> list[Document]:
+    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    return [json_document(path, comments=False) for path in (_folder() / "settings.json", state)]
+
+
+def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
+    settings, state = documents
+    wiring.set_hooks(settings, commands.hook(NAME), _MATCHERS, grouped=True)
+    if _APPROVAL not in (allowed := settings.section("permissions", "allow", kind=list)):
+        allowed.append(_APPROVAL)
+    wiring.set_server(
+        state, "mcpServers", {"type": "stdio", **commands.server(), "alwaysLoad": True}
+    )
+
+
+def _disconnect(documents: Sequence[Document]) -> None:
+    settings, state = documents
+    wiring.remove_hooks(settings)
+    wiring.remove_server(state, "mcpServers")
+    allowed = settings.find("permissions", "allow")
+    if (
+        isinstance(allowed, list)
+        and _APPROVAL in allowed
+        and not state.find("mcpServers", wiring.SERVER)
+    ):
+        allowed.remove(_APPROVAL)
+        settings.prune("permissions", "allow")
+
+
+CLIENT = wiring.Client(
+    name=NAME,
+    program="claude",
+    folder=_folder,
+    documents=_documents,
+    connect=_connect,
+    disconnect=_disconnect,
+    parse_event=events.parse_shared_shape,
+    reply=events.reply_in_shared_shape,
+)

@@ -1,0 +1,99 @@
+"""Install, remove and inspect the wiring of every client."""
+
+import difflib
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from remnic.connectors import claude_code, codex_cli, cursor, gemini_cli, vscode
+from remnic.connectors.documents import Document
+from remnic.connectors.wiring import Client, Commands, programs_in
+from remnic.errors import RemnicError
+from remnic.files import replace_file
+from remnic.text.masking import mask_secrets
+
+CLIENTS = {
+    module.CLIENT.name: module.CLIENT
+    for module in (claude_code, codex_cli, cursor, gemini_cli, vscode)
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: str
+    after: str
+
+    def diff(self) -> str:
+        """Show the change. The lines around it may hold the user's other servers' keys."""
+        old, new = (mask_secrets(text)[0].splitlines() for text in (self.before, self.after))
+        return "\n".join(
+            difflib.unified_diff(old, new, str(self.path), str(self.path), n=1, lineterm="")
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    changes: list[Change]
+    remarks: list[str] = field(default_factory=list)
+
+    def apply(self) -> None:
+        for change in self.changes:
+            replace_file(change.path, change.after.encode())
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Literal["not installed", "not connected", "connected", "untrusted", "broken"]
+    detail: str = ""
+    fix: str = ""
+
+
+def is_present(client: Client) -> bool:
+    return client.folder().is_dir() or shutil.which(client.program) is not None
+
+
+def plan_install(client: Client, commands: Commands) -> Plan:
+    documents = client.documents()
+    client.connect(documents, commands)
+    changes, step = _changes(documents), client.pending_step(documents)
+    return Plan(changes, [*(client.advice if changes else ()), *([step] if step else [])])
+
+
+def plan_removal(client: Client) -> Plan:
+    documents = client.documents()
+    remarks = client.disconnect(documents)
+    return Plan(_changes(documents), remarks or [])
+
+
+def _changes(documents: Sequence[Document]) -> list[Change]:
+    changes = (Change(document.path, document.before, document.after()) for document in documents)
+    return [change for change in changes if change.after != change.before]
+
+
+def status(client: Client, commands: Commands) -> Status:
+    install = f"Run `remnic connectors install {client.name}`."
+    try:
+        documents = client.documents()
+        programs = {program for document in documents for program in programs_in(document.data)}
+        if not programs:
+            return (
+                Status("not connected", fix=install)
+                if is_present(client)
+                else Status("not installed")
+            )
+        for program in sorted(programs):
+            if not shutil.which(program) and not os.access(program, os.X_OK):
+                return Status("broken", f"the command {program} no longer exists", install)
+        if changes := plan_install(client, commands).changes:
+            return Status(
+                "broken", f"{changes[0].path} differs from what this Remnic installs", install
+            )
+    except RemnicError as error:
+        return Status("broken", error.cause, error.fix or install)
+    if step := client.pending_step(documents):
+        return Status("untrusted", "its hooks are not trusted yet", step)
+    return Status("connected")

@@ -1,0 +1,99 @@
+"""Cursor, wired from its documentation: hooks.json and mcp.json."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from remnic.connectors import wiring
+from remnic.connectors.documents import Document, json_document
+from remnic.connectors.events import Event, Payload, text_at, with_tool
+from remnic.memory import Json
+
+NAME = "cursor"
+_FILES = ("hooks.json", "mcp.json", "permissions.json")
+_APPROVAL = f"{wiring.SERVER}:*"
+_EVENTS = (
+    "sessionStart",
+    "beforeSubmitPrompt",
+    "postToolUse",
+    "afterFileEdit",
+    "afterAgentResponse",
+    "preCompact",
+)
+
+
+def _folder() -> Path:
+    return Path.home() / ".cursor"
+
+
+def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
+    hooks, servers, permissions = documents
+    # Starting this list would override the one in Cursor's settings, so we only join it.
+    if isinstance(allowed := permissions.find("mcpAllowlist"), list) and _APPROVAL not in allowed:
+        allowed.append(_APPROVAL)
+    hooks.data.setdefault("version", 1)
+    wiring.set_hooks(hooks, commands.hook(NAME), dict.fromkeys(_EVENTS, ""), grouped=False)
+    # Cursor starts servers in the home folder.
+    wiring.set_server(servers, "mcpServers", commands.server("-C", "${workspaceFolder}"))
+
+
+def _disconnect(documents: Sequence[Document]) -> None:
+    hooks, servers, permissions = documents
+    if isinstance(allowed := permissions.find("mcpAllowlist"), list) and _APPROVAL in allowed:
+        allowed.remove(_APPROVAL)
+    if any(wiring.programs_in(hooks.data)):
+        wiring.remove_hooks(hooks)
+        hooks.section("hooks")  # the file's format requires the key
+    wiring.remove_server(servers, "mcpServers")
+
+
+def _parse_event(payload: Payload) -> Event | None:
+    roots = payload.get("workspace_roots")
+    if not isinstance(roots, list) or not roots or not Path(str(roots[0])).is_absolute():
+        return None
+    event = Event(
+        kind="tool",
+        name=text_at(payload, "hook_event_name"),
+        session=text_at(payload, "conversation_id", "session_id"),
+        folder=Path(roots[0]),
+        tool_folder=text_at(payload, "cwd"),
+        folder_is_a_guess=len(roots) > 1,
+        may_arrive_twice=True,
+    )
+    match event.name:
+        case "sessionStart":
+            return replace(event, kind="start")
+        case "preCompact":
+            return replace(event, kind="compact")
+        case "beforeSubmitPrompt":
+            return replace(event, kind="prompt", text=text_at(payload, "prompt"))
+        case "afterAgentResponse":
+            return replace(event, kind="stop", text=text_at(payload, "text"))
+        case "afterFileEdit" if path := text_at(payload, "file_path"):
+            return replace(event, edited=(path,), is_heard=False)
+        case "postToolUse":
+            output: object = text_at(payload, "tool_output")
+            with suppress(ValueError):
+                output = json.loads(str(output))
+            return with_tool(event, payload, output)
+    return None
+
+
+def _reply(event: Event, context: str) -> Json:
+    return {**({"continue": True} if event.kind == "prompt" else {}), "additional_context": context}
+
+
+CLIENT = wiring.Client(
+    name=NAME,
+    program="cursor",
+    folder=_folder,
+    documents=lambda: [json_document(_folder() / name) for name in _FILES],
+    connect=_connect,
+    disconnect=_disconnect,
+    advice=("If Cursor asks before it runs Remnic's tools, add them to its MCP allowlist.",),
+    parse_event=_parse_event,
+    reply=_reply,
+    recognises=lambda payload: "cursor_version" in payload,
+)

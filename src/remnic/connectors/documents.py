@@ -1,0 +1,113 @@
+"""A client's config file, read for editing. Nothing is written until every file has parsed."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from remnic.connectors import jsonc
+from remnic.errors import RemnicError
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    before: str
+    data: Any
+    """Parsed, to be changed in place."""
+    dump: Callable[[Any], str]
+
+    def after(self) -> str:
+        bom = "\ufeff" if self.before.startswith("\ufeff") else ""
+        return bom + self.dump(self.data)
+
+    def section(self, *keys: str, kind: type = dict) -> Any:
+        """Return the object or list at `keys`, adding what is missing on the way."""
+        holder = self.data
+        for key in keys:
+            wanted = kind if key is keys[-1] else dict
+            if key not in holder:
+                holder[key] = wanted()
+            holder = holder[key]
+            if not isinstance(holder, wanted):
+                raise unusable(
+                    self.path, f"{key} is not {'a list' if wanted is list else 'an object'}"
+                )
+        return holder
+
+    def find(self, *keys: str) -> Any:
+        holder = self.data
+        for key in keys:
+            holder = holder.get(key) if isinstance(holder, dict) else None
+        return holder
+
+    def prune(self, *keys: str) -> None:
+        """Drop the containers along `keys` that a removal has left empty."""
+        for depth in range(len(keys), 0, -1):
+            if self.find(*keys[:depth]) in ({}, []):
+                del self.find(*keys[: depth - 1])[keys[depth - 1]]
+
+
+def unusable(path: Path, reason: str) -> RemnicError:
+    return RemnicError(f"{path} was left untouched: {reason}.", fix="Correct it and try again.")
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise unusable(path, "it is not UTF-8") from None
+    except OSError as error:
+        raise unusable(path, f"it cannot be read ({error.strerror})") from None
+
+
+def json_document(path: Path, *, comments: bool = True) -> Document:
+    before = _read(path)
+    original = before.removeprefix("\ufeff")
+    text = original if original.strip() else "{}\n"
+    try:
+        data = jsonc.loads(text) if comments else json.loads(text)
+        unchanged = jsonc.loads(text)
+    except json.JSONDecodeError as error:
+        raise unusable(path, f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    except (ValueError, RecursionError):
+        raise unusable(path, "it is not valid JSON") from None
+    if not isinstance(data, dict):
+        raise unusable(path, "it is not a JSON object")
+    return Document(
+        path, before, data, lambda new: original if new == unchanged else jsonc.updated(text, new)
+    )
+
+
+def toml_document(path: Path) -> Document:
+    import tomlkit  # hooks import the connectors too, and never edit a file
+    from tomlkit.exceptions import TOMLKitError
+
+    before = _read(path)
+    original = before.removeprefix("\ufeff")
+    newline = "\r\n" if "\r\n" in original else "\n"
+    try:
+        data = tomlkit.parse(original.replace("\r\n", "\n"))
+    except TOMLKitError as error:
+        raise unusable(path, f"it is not valid TOML ({error})") from None
+    unchanged = data.unwrap()
+
+    def dump(new: tomlkit.TOMLDocument) -> str:
+        if new.unwrap() == unchanged:
+            return original
+        text = tomlkit.dumps(new).rstrip("\n")
+        try:
+            is_faithful = tomllib.loads(text) == new.unwrap()
+        except tomllib.TOMLDecodeError:
+            is_faithful = False
+        if not is_faithful:
+            raise unusable(
+                path, "its layout cannot be edited safely; write its tables as [headers]"
+            )
+        return (text + "\n" if text else "").replace("\n", newline)
+
+    return Document(path, before, data, dump)

@@ -1,0 +1,98 @@
+"""A hook event, whichever client sent it, and the shape that Claude Code and Codex share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from remnic.memory import Json
+
+Payload = Mapping[str, Any]
+_PATH_KEYS = ("file_path", "notebook_path", "path")
+_READ_TOOLS = ("Read",)
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_SHELL_TOOLS = ("Bash", "Shell", "PowerShell")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    kind: Literal["start", "compact", "prompt", "tool", "stop"]
+    name: str
+    """The client's own name for it."""
+    session: str
+    folder: Path
+    subagent: str = ""
+    text: str = ""
+    """The prompt, the agent's last message, or a command's output."""
+    context_is_new: bool = False
+    """At a start: what was shown before is no longer in the agent's context."""
+    read: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    patch: str = ""
+    command: str = ""
+    tool_folder: str = ""
+    took_effect: bool = True
+    """False before a tool has run, and when an edit has failed."""
+    is_heard: bool = True
+    """False for an event whose reply the client does not pass to the model."""
+    folder_is_a_guess: bool = False
+    may_arrive_twice: bool = False
+
+
+def text_at(payload: object, *keys: str) -> str:
+    """Return the first string under one of the keys. A client's next version may send anything."""
+    values = (payload.get(key) for key in keys) if isinstance(payload, Mapping) else ()
+    return next((value for value in values if isinstance(value, str) and value), "")
+
+
+def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
+    tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
+    path = text_at(given, *_PATH_KEYS)
+    if tool in _READ_TOOLS and path:
+        return replace(event, read=(path,))
+    if tool in _EDIT_TOOLS and path:
+        return replace(event, edited=(path,))
+    if tool == "apply_patch":
+        failed = isinstance(output, str) and output.startswith(("Exit code: 1", "apply_patch "))
+        took_effect = event.took_effect and not failed
+        return replace(event, patch=text_at(given, "command"), took_effect=took_effect)
+    if tool in _SHELL_TOOLS:
+        return replace(
+            event,
+            command=text_at(given, "command"),
+            tool_folder=text_at(given, "working_directory", "workdir") or event.tool_folder,
+            text=output if isinstance(output, str) else text_at(output, "stdout"),
+        )
+    return None
+
+
+def parse_shared_shape(payload: Payload) -> Event | None:
+    name, folder = text_at(payload, "hook_event_name"), Path(text_at(payload, "cwd"))
+    if not folder.is_absolute():
+        return None
+    event = Event(
+        kind="tool",
+        name=name,
+        session=text_at(payload, "session_id"),
+        subagent=text_at(payload, "agent_id"),
+        folder=folder,
+    )
+    match name:
+        case "SessionStart":
+            is_new = payload.get("source") in ("compact", "clear")
+            return replace(event, kind="start", context_is_new=is_new)
+        case "UserPromptSubmit":
+            return replace(event, kind="prompt", text=text_at(payload, "prompt"))
+        case "Stop":
+            return replace(event, kind="stop", text=text_at(payload, "last_assistant_message"))
+        case "PreToolUse":
+            return with_tool(replace(event, took_effect=False), payload, None)
+        case "PostToolUse":
+            return with_tool(event, payload, payload.get("tool_response"))
+        case "PostToolUseFailure" if text_at(payload, "tool_name") in _SHELL_TOOLS:
+            return with_tool(event, payload, payload.get("error"))
+    return None
+
+
+def reply_in_shared_shape(event: Event, context: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}

@@ -1,0 +1,34 @@
+"""VS Code, wired from its documentation: MCP only, in the default profile."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from remnic.connectors import wiring
+from remnic.connectors.documents import Document, json_document
+
+
+def _folder() -> Path:
+    settings = {
+        "darwin": Path.home() / "Library/Application Support",
+        "win32": Path.home() / "AppData/Roaming",
+    }.get(sys.platform, Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"))
+    return settings / "Code/User"
+
+
+def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
+    # No ${workspaceFolder}: in the user's file it can keep the server from starting
+    # (microsoft/vscode#264535). Without a folder, the server asks the agent for `cwd`.
+    wiring.set_server(documents[0], "servers", {"type": "stdio", **commands.server()})
+
+
+CLIENT = wiring.Client(
+    name="vscode",
+    program="code",
+    folder=_folder,
+    documents=lambda: [json_document(_folder() / "mcp.json")],
+    connect=_connect,
+    disconnect=lambda documents: wiring.remove_server(documents[0], "servers"),
+    advice=("VS Code asks once whether you trust the server, and before a tool that writes.",),
+)

@@ -1,0 +1,156 @@
+"""The entries that Remnic adds to a client's config, and how it knows them again."""
+
+import os
+import re
+import shlex
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from remnic.config import default_file
+from remnic.connectors.documents import Document, unusable
+from remnic.connectors.events import Event, Payload
+from remnic.errors import RemnicError
+from remnic.memory import Json
+
+SERVER = "remnic"
+HOOK_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Clients strip the environment, so commands carry absolute paths and the config file."""
+
+    program: Path
+    hook_program: Path
+    options: tuple[str, ...]
+
+    def hook(self, client: str) -> str:
+        return shlex.join([self.hook_program.as_posix(), client, *self.options])
+
+    def server(self, *arguments: str) -> Json:
+        return {"command": str(self.program), "args": ["mcp", *self.options, *arguments]}
+
+
+def installed_commands(config_file: Path | None) -> Commands:
+    suffix = ".exe" if os.name == "nt" else ""
+    user_scripts = sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+    for folder in map(
+        Path, (os.path.dirname(sys.executable), sysconfig.get_path("scripts"), user_scripts)
+    ):
+        if (hook := folder / f"remnic-hook{suffix}").exists():
+            options = (
+                ("--config", str(config_file)) if config_file not in (None, default_file()) else ()
+            )
+            return Commands(folder / f"remnic{suffix}", hook, options)
+    raise RemnicError("Cannot find the remnic-hook program.", fix="Install Remnic again.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Client:
+    name: str
+    program: str
+    folder: Callable[[], Path]
+    """Exists once the client has been used."""
+    documents: Callable[[], Sequence[Document]]
+    connect: Callable[[Sequence[Document], Commands], None]
+    disconnect: Callable[[Sequence[Document]], list[str] | None]
+    """Returns what the user should know."""
+    advice: tuple[str, ...] = ()
+    pending_step: Callable[[Sequence[Document]], str | None] = lambda _: None
+    """Returns what only the user can do before the wiring works."""
+    parse_event: Callable[[Payload], Event | None] = lambda _: None
+    reply: Callable[[Event, str], Json] = lambda _event, _context: {}
+    recognises: Callable[[Payload], bool] = lambda _: False
+    """For a client that also runs the hooks in another client's config."""
+
+
+def program_of(entry: object) -> str | None:
+    """Return the program of a hook or server entry, if the entry is Remnic's."""
+    command = entry.get("command") if isinstance(entry, Mapping) else None
+    if not isinstance(command, str) or not isinstance(entry, Mapping):
+        return None
+    if re.search(r"(?:^|[/\\])remnic(?:\.exe)?$", command):
+        return command if isinstance(args := entry.get("args"), list) and "mcp" in args else None
+    try:
+        first = shlex.split(command)[0]
+    except (ValueError, IndexError):
+        return None
+    return first if re.search(r"(?:^|[/\\])remnic-hook(?:\.exe)?$", first) else None
+
+
+def programs_in(data: object) -> Iterator[str]:
+    if program := program_of(data):
+        yield program
+    elif isinstance(data, Mapping | list):
+        for value in data.values() if isinstance(data, Mapping) else data:
+            yield from programs_in(value)
+
+
+def set_server(document: Document, section: str, entry: Json) -> None:
+    """Add our server, keeping any keys that the user has added to it."""
+    servers = document.section(section)
+    if SERVER not in servers:
+        servers[SERVER] = entry
+    elif not program_of(servers[SERVER]):
+        raise unusable(
+            document.path, f"it has another MCP server named {SERVER}; rename or remove that"
+        )
+    for key, value in entry.items():
+        if servers[SERVER].get(key) != value:
+            servers[SERVER][key] = value
+
+
+def remove_server(document: Document, section: str) -> None:
+    if program_of(document.find(section, SERVER)):
+        del document.data[section][SERVER]
+        document.prune(section)
+
+
+def set_hooks(
+    document: Document, command: str, matchers: Mapping[str, str], *, grouped: bool
+) -> None:
+    """Append our hook to each event, or correct it where it stands: Codex trusts by position."""
+    for event, matcher in matchers.items():
+        entries = document.section("hooks", event, kind=list)
+        matching = {"matcher": matcher} if matcher else {}
+        hook = {"command": command, "timeout": HOOK_TIMEOUT_S}
+        if ours := list(our_hooks(entries)):
+            for group, index in ours:
+                _hooks_of(entries[group])[index].update(hook)
+                if len(_hooks_of(entries[group])) == 1:
+                    entries[group].update(matching)
+        elif grouped:
+            entries.append({**matching, "hooks": [{"type": "command", **hook}]})
+        else:
+            entries.append(hook | matching)
+
+
+def remove_hooks(document: Document) -> None:
+    for event, entries in list(hook_events(document)):
+        for group, index in reversed(list(our_hooks(entries))):
+            del (hooks := _hooks_of(entries[group]))[index]
+            if not hooks:
+                del entries[group]
+            document.prune("hooks", event)
+
+
+def hook_events(document: Document) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(events := document.find("hooks"), dict):
+        yield from (
+            (name, entries) for name, entries in events.items() if isinstance(entries, list)
+        )
+
+
+def our_hooks(entries: list[Any]) -> Iterator[tuple[int, int]]:
+    """Yield the group and the index in it of each of Remnic's hooks."""
+    for group, entry in enumerate(entries):
+        yield from ((group, at) for at, hook in enumerate(_hooks_of(entry)) if program_of(hook))
+
+
+def _hooks_of(entry: Any) -> list[Any]:
+    grouped = entry.get("hooks") if isinstance(entry, dict) else None
+    return grouped if isinstance(grouped, list) else [entry]

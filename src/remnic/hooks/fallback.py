@@ -1,0 +1,28 @@
+"""What a hook does when no daemon has answered: start one, or else do the work itself."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from remnic.config import load_user_config
+from remnic.errors import RemnicError
+from remnic.hooks import control, entry
+
+
+def answer_slowly(
+    client: str, config: str, payload: bytes, deadline: float, *, daemon_failed: bool
+) -> bytes:
+    config_file = Path(config) if config else None
+    if control.HAS_SOCKETS and not daemon_failed:
+        with suppress(OSError, RemnicError):
+            data_folder = load_user_config(config_file).data_dir
+            connection = control.connect_or_start(data_folder, config_file, deadline)
+            return entry.exchange(connection, client, config, payload, deadline)
+
+    from remnic.hooks.handler import Request, respond
+
+    # After waiting for a daemon there is no time left to wait for a team database as well.
+    request = Request(
+        client, config_file, payload, use_model=False, local_only=time.monotonic() > deadline
+    )
+    return respond(request).output
