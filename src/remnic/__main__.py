@@ -1,0 +1,3 @@
+from remnic.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `remnic` command: parse, call, print."""

@@ -1,0 +1,112 @@
+"""status, doctor and daemon."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from remnic import __version__
+from remnic.cli.checks import Check, run_checks
+from remnic.cli.invocation import Invocation, progress_of, tell
+from remnic.config import load_user_config
+from remnic.errors import RemnicError
+from remnic.hooks import control, faults
+from remnic.scope.rules import describe, effective_namespace
+from remnic.store.protocol import ACTIVE
+from remnic.text import display
+from remnic.text.model import model_file
+from remnic.writing.repairing import rebuild
+from remnic.writing.vectors import fill_vectors
+
+_MARKS = {"ok": "✓", "note": "·", "warning": "!", "failure": "✗"}
+
+
+def status(run: Invocation) -> None:
+    """Show this folder's project and how many memories it can read."""
+    workspace = run.workspace()
+    scope, config = workspace.scope, workspace.config
+    counts = {
+        space.namespace: workspace.stores.count([space], ACTIVE) for space in workspace.readable
+    }
+    has_model, pid = bool(model_file(config)), control.running_pid(config.data_dir)
+    lines = {
+        "Project": describe(scope) + (f". {scope.problem}" if scope.problem else ""),
+        "Memories": ", ".join(f"{number:,} in {name}" for name, number in counts.items())
+        or ("none readable" if scope.enabled else "Remnic is switched off here"),
+        "Model": config.model if has_model else "not fetched; `remnic init` fetches it",
+        "Daemon": f"running, process {pid}" if pid else "not running; a hook starts it",
+        "Data": config.data_dir,
+    }
+    run.result(
+        {
+            "version": __version__,
+            "project": scope.project,
+            "projectId": scope.project_id,
+            "branch": scope.branch,
+            "enabled": scope.enabled,
+            "namespace": effective_namespace(scope),
+            "memories": sum(counts.values()),
+            "namespaces": counts,
+            "model": {"name": config.model, "fetched": has_model},
+            "daemon": {"running": pid is not None, "pid": pid},
+            "dataDir": str(config.data_dir),
+        },
+        "\n".join(f"{name:<10}{value}" for name, value in lines.items()),
+    )
+
+
+def doctor(
+    run: Invocation,
+    repair: Annotated[bool, Option("--repair", help="Rebuild indexes and vectors first.")] = False,
+) -> None:
+    """Check the scope, store, model, config and clients. Exits 1 if a check fails."""
+    if repair:
+        workspace = run.workspace()
+        tell("Rebuilding the indexes.")
+        rebuild(workspace.stores.local)
+        fill_vectors(workspace, workspace.stores.spaces(), progress=progress_of("Embedding"))
+        (workspace.config.data_dir / faults.FILE_NAME).unlink(missing_ok=True)
+    if any(check.level == "failure" for check in report(run)):
+        raise typer.Exit(1)
+
+
+def report(run: Invocation) -> list[Check]:
+    checks = run_checks(run.config_file, run.folder)
+    run.result(
+        {
+            "ok": all(check.level != "failure" for check in checks),
+            "checks": [{"level": c.level, "text": c.text, "fix": c.fix} for c in checks],
+        },
+        "\n".join(
+            f"{_MARKS[c.level]} {c.text}" + (f"\n    {display.one_line(c.fix)}" if c.fix else "")
+            for c in checks
+        ),
+    )
+    return checks
+
+
+def daemon_start(run: Invocation) -> None:
+    """Start it now. Hooks do so by themselves."""
+    data_dir = load_user_config(run.config_file).data_dir
+    if not control.HAS_SOCKETS:
+        raise RemnicError("This system has no Unix sockets, so hooks run without a daemon.")
+    if not control.answers(data_dir, run.config_file, patience=20):
+        raise RemnicError(
+            "The daemon does not answer.", fix="Run `remnic daemon stop`, then `remnic doctor`."
+        )
+    daemon_status(run)
+
+
+def daemon_stop(run: Invocation) -> None:
+    """Stop it. Nothing is lost."""
+    control.stop(load_user_config(run.config_file).data_dir)
+    daemon_status(run)
+
+
+def daemon_status(run: Invocation) -> None:
+    """Tell whether it is running."""
+    pid = control.running_pid(load_user_config(run.config_file).data_dir)
+    run.result(
+        {"running": pid is not None, "pid": pid},
+        f"Running, process {pid}." if pid else "Not running.",
+    )

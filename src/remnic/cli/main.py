@@ -1,0 +1,128 @@
+"""The command tree, and the one place where an error becomes a message and an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Annotated
+
+import typer
+
+from remnic import __version__
+from remnic.cli import (
+    changing,
+    connecting,
+    health,
+    projects,
+    reading,
+    serving,
+    settings,
+    transferring,
+)
+from remnic.cli.invocation import Invocation, group, tell, with_shared_options
+from remnic.errors import RemnicError
+
+Commands = Mapping[str, Callable[..., None]]
+
+COMMANDS: Commands = {
+    "init": connecting.init,
+    "remember": changing.remember,
+    "query": reading.query,
+    "list": reading.list_memories,
+    "show": reading.show,
+    "edit": changing.edit,
+    "forget": changing.forget,
+    "restore": changing.restore,
+    "move": changing.move,
+    "branches": projects.list_branches,
+    "promote": projects.promote,
+    "learn": transferring.learn,
+    "log": reading.log,
+    "import": transferring.import_memories,
+    "export": transferring.export,
+    "backup": transferring.backup,
+    "status": health.status,
+    "doctor": health.doctor,
+    "mcp": serving.mcp,
+    "serve": serving.serve,
+    "ui": serving.ui,
+}
+# A group that is given no subcommand runs its first.
+GROUPS: Mapping[str, Commands] = {
+    "projects": {
+        "list": projects.list_projects,
+        "link": projects.link,
+        "unlink": projects.unlink,
+        "purge": projects.purge,
+    },
+    "config": {"get": settings.get, "set": settings.set_value},
+    "connectors": {
+        "list": connecting.list_clients,
+        "install": connecting.install,
+        "remove": connecting.remove,
+    },
+    "daemon": {
+        "status": health.daemon_status,
+        "start": health.daemon_start,
+        "stop": health.daemon_stop,
+    },
+    "token": {
+        "list": serving.list_tokens,
+        "create": serving.create_token,
+        "revoke": serving.revoke_token,
+    },
+}
+_GROUP_HELP = {
+    "projects": "List the projects in the store; link or purge one.",
+    "config": "Read or change settings.",
+    "connectors": "Connect Remnic to coding agents, or disconnect it.",
+    "daemon": "The background process that makes hooks fast.",
+    "token": "Tokens for `remnic serve`.",
+}
+
+
+def _root(
+    run: Invocation,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if not version:
+        raise typer.BadParameter("Name a command; --help lists them.")
+    run.result({"version": __version__}, f"remnic {__version__}")
+
+
+def build_app() -> typer.Typer:
+    app = group("Memory for coding agents, scoped by git.", no_args_is_help=True)
+    app.callback(invoke_without_command=True)(with_shared_options(_root))
+    for name, function in COMMANDS.items():
+        app.command(name)(with_shared_options(function))
+    for name, commands in GROUPS.items():
+        subgroup = group(_GROUP_HELP[name])
+        subgroup.callback(invoke_without_command=True)(
+            with_shared_options(_bare(next(iter(commands.values()))))
+        )
+        for subname, function in commands.items():
+            subgroup.command(subname)(with_shared_options(function))
+        app.add_typer(subgroup, name=name)
+    return app
+
+
+def _bare(command: Callable[..., None]) -> Callable[[Invocation], None]:
+    def without_arguments(run: Invocation) -> None:
+        command(run)
+
+    return without_arguments
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its helper threads spin after every search
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        build_app()(prog_name="remnic")
+    except RemnicError as error:
+        tell(f"remnic: {error}")
+        sys.exit(1)
+    except OSError as error:
+        tell(f"remnic: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
+        sys.exit(1)

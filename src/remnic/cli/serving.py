@@ -1,0 +1,126 @@
+"""mcp, serve, token and ui."""
+
+import importlib.util
+import threading
+import webbrowser
+from typing import Annotated
+
+from typer import Option
+
+from remnic.cli.invocation import Invocation, tell
+from remnic.config import load_user_config
+from remnic.http import tokens
+from remnic.http.caller import Site
+from remnic.projects import named_project
+from remnic.store.routing import Stores, missing_extra
+
+Port = Annotated[int | None, Option(min=0, max=65535, help="0 takes a free one.")]
+
+
+def mcp(run: Invocation) -> None:
+    """Serve MCP on stdio. Clients run this."""
+    from remnic.mcp.stdio import serve_stdio
+
+    serve_stdio(run.config_file, run.folder)
+
+
+def serve(
+    run: Invocation,
+    port: Port = None,
+    host: Annotated[str | None, Option(help="Default: server.host.")] = None,
+    allowed: Annotated[
+        list[str] | None,
+        Option("--allow-host", metavar="NAME", help="A name that clients use; repeatable."),
+    ] = None,
+) -> None:
+    """Serve MCP and REST over HTTP, behind tokens."""
+    _require_server_extra("remnic serve")
+    from remnic.http import server
+
+    config = load_user_config(run.config_file)
+    host = host or config.host
+    _stores(run).home  # noqa: B018  (fails now if the postgres extra is missing)
+    server.run(
+        server.build_app(run.config_file, host, allowed or ()),
+        host,
+        config.port if port is None else port,
+        lambda url: run.result({"url": url}, f"Serving on {url}, with MCP at {url}/mcp"),
+    )
+
+
+def ui(
+    run: Invocation,
+    port: Port = 0,
+    browser: Annotated[bool, Option("--open/--no-open", help="Open the link in a browser.")] = True,
+) -> None:
+    """Open a local page to browse, search and edit memories."""
+    _require_server_extra("remnic ui")
+    from remnic.http import server
+    from remnic.http.page.app import build_page
+
+    run.workspace()
+    app, sign_in = build_page(run.config_file, run.folder)
+
+    def announce(url: str) -> None:
+        run.result({"url": url + sign_in}, url + sign_in)
+        tell("The link works once. Press Ctrl-C to stop.")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[url + sign_in], daemon=True).start()
+
+    server.run(app, "127.0.0.1", port or 0, announce)
+
+
+def _require_server_extra(command: str) -> None:
+    if not all(map(importlib.util.find_spec, ("fastapi", "jinja2", "uvicorn"))):
+        raise missing_extra("server", command)
+
+
+def _stores(run: Invocation) -> Stores:
+    return Site(run.config_file, is_remote=False).stores()
+
+
+def create_token(
+    run: Invocation,
+    name: str,
+    projects: Annotated[
+        list[str] | None,
+        Option(
+            "--project",
+            metavar="ID",
+            help="Reach only this project (an id or origin URL); repeatable.",
+        ),
+    ] = None,
+    read_only: Annotated[bool, Option("--read-only")] = False,
+) -> None:
+    """Create a token. It is shown once."""
+    stores = _stores(run)
+    reach = [named_project(stores, project) for project in projects or ()]
+    secret, token = tokens.create(stores.home, name, reach, read_only)
+    run.result({"token": secret, **token.to_json()}, secret)
+    tell("Only its hash is stored, so keep it now.")
+
+
+def list_tokens(run: Invocation) -> None:
+    """List the tokens."""
+    found = tokens.listed(_stores(run).home)
+    rows = [
+        (
+            t.name,
+            t.created[:10],
+            "read" if t.read_only else "read, write",
+            ", ".join(map(str, t.projects)) or "all",
+        )
+        for t in found
+    ]
+    run.table(
+        {"tokens": [t.to_json() for t in found]},
+        ["name", "created", "may", "projects"],
+        rows,
+        "No tokens.",
+    )
+
+
+def revoke_token(run: Invocation, name: str) -> None:
+    """Revoke a token, from its next request on."""
+    tokens.revoke(_stores(run).home, name)
+    run.result({"revoked": name}, f"Revoked {name}.")

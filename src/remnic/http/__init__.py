@@ -1,0 +1,1 @@
+"""The HTTP server for remote clients, and the local web page."""

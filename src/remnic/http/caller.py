@@ -1,0 +1,138 @@
+"""A client over HTTP: what its token reaches, and the contexts that it has declared."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from remnic import projects
+from remnic.config import load_user_config
+from remnic.errors import ForbiddenError, RemnicError, StoreError
+from remnic.http.tokens import Token, digest_of
+from remnic.memory import Json, Level
+from remnic.scope.names import Project
+from remnic.scope.resolve import Declared, Place, resolve
+from remnic.scope.rules import project_in
+from remnic.store.routing import Stores
+from remnic.workspace import Workspace, open_workspace
+
+_CONTEXTS = "context"
+_CONTEXT_LIFE_S = 30 * 86_400
+_OUTSIDE = "This token does not reach that project."
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a running server was started with."""
+
+    config_file: Path | None
+    is_remote: bool
+    """Whether clients on other machines can reach it, directly or through a proxy."""
+
+    def stores(self) -> Stores:
+        config = load_user_config(self.config_file)
+        return Stores(config, shared_only=config.store_url is not None)
+
+    def drop_old_contexts(self) -> None:
+        store = self.stores().home
+        for key, record in store.records(_CONTEXTS).items():
+            if record["at"] < time.time() - _CONTEXT_LIFE_S:
+                store.set_record(_CONTEXTS, key, None)
+
+
+@dataclass(frozen=True)
+class HttpCaller:
+    site: Site
+    token: Token
+
+    @property
+    def may_name_folders(self) -> bool:
+        return not self.site.is_remote and not self.token.projects
+
+    def check_write(self, level: Level | None = None) -> None:
+        if self.token.read_only:
+            raise ForbiddenError("This token is read-only.")
+        if level == "global" and self.token.projects:
+            raise ForbiddenError("This token does not reach the global scope.")
+
+    def declare(self, place: Place, session_key: str | None) -> None:
+        if not session_key:  # or every session with this token would share one project
+            raise RemnicError("Over HTTP a context needs a sessionKey, repeated in later calls.")
+        record = place and {"at": time.time(), **_to_record(place)}
+        self.site.stores().home.set_record(_CONTEXTS, self._key(session_key), record)
+
+    def open(self, place: Place, session_key: str | None) -> Workspace:
+        stores = self.site.stores()
+        if place is None and session_key:
+            found = stores.home.records(_CONTEXTS, self._key(session_key)).values()
+            place = next(map(_from_record, found), None)
+        if place is None and len(self.token.projects) == 1:
+            place = Declared(self.token.projects[0])
+        if isinstance(place, Path) and self.site.is_remote:
+            raise RemnicError(
+                "This server does not look at folders.", fix="Give originUrl or projectId."
+            )
+        if isinstance(place, Declared) and not self.may_name_folders:
+            place = replace(place, root=None)
+        if self.token.projects and place is not None:
+            place = self._within_reach(stores, place)
+        workspace = open_workspace(self.site.config_file, place, shared_only=stores.shared_only)
+        project = project_in(workspace.scope)
+        if stores.shared_only and project and not stores.is_shared(project.space()):
+            raise ForbiddenError(
+                "This server holds only the projects that store.projects names.",
+                fix="A project without memories yet must be given by originUrl.",
+            )
+        if not self.token.projects:
+            return workspace
+        if not workspace.scope.project_scope:
+            raise ForbiddenError(_OUTSIDE)
+        linked = tuple(other for other in workspace.scope.linked if self._reaches(stores, other))
+        return replace(
+            workspace, scope=replace(workspace.scope, global_fallback=False, linked=linked)
+        )
+
+    def _within_reach(self, stores: Stores, place: Path | Declared) -> Place:
+        """Refuse in the same words whatever is or is not there, so that nothing can be detected."""
+        if isinstance(place, Declared):
+            named = (own for own in self.token.projects if own.id == place.project.id)
+            place = replace(
+                place, project=place.project if place.project.name else next(named, place.project)
+            )
+        try:
+            project = project_in(resolve(stores.config, place).scope)
+            if project and self._reaches(stores, project):
+                return place
+        except StoreError:
+            raise
+        except RemnicError:
+            pass
+        raise ForbiddenError(_OUTSIDE)
+
+    def _reaches(self, stores: Stores, project: Project) -> bool:
+        if project in self.token.projects:
+            return True
+        # A token made for a bare id reaches the one project that has it, not a colliding one.
+        by_id = Project(project.id, None)
+        return by_id in self.token.projects and projects.identify(stores, by_id) in (by_id, project)
+
+    def _key(self, session_key: str) -> str:
+        return digest_of(f"{self.token.digest} {session_key}")
+
+
+def _to_record(place: Path | Declared) -> Json:
+    if isinstance(place, Path):
+        return {"cwd": str(place)}
+    root = place.root and str(place.root)
+    return {
+        "project": place.project,
+        "branch": place.branch,
+        "default": place.default_branch,
+        "root": root,
+    }
+
+
+def _from_record(record: Json) -> Place:
+    if "cwd" in record:
+        return Path(record["cwd"])
+    root = Path(record["root"]) if record["root"] else None
+    return Declared(Project(*record["project"]), record["branch"], record["default"], root)

@@ -1,0 +1,1 @@
+"""`remnic ui`: a server-rendered page for the user's own machine."""

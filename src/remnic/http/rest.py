@@ -1,0 +1,168 @@
+"""Upstream Remnic's REST routes."""
+
+import heapq
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import Field
+
+from remnic import __version__, asking
+from remnic.errors import NotFoundError
+from remnic.http.caller import HttpCaller
+from remnic.http.guard import error_response
+from remnic.mcp import arguments, operations
+from remnic.memory import Json, Memory, Status
+from remnic.recall import block
+from remnic.scope.rules import effective_namespace
+from remnic.store.protocol import Selection
+from remnic.text.display import one_line, shorten
+from remnic.workspace import Workspace
+
+# The guard has checked the token. This only puts it in the OpenAPI description.
+router = APIRouter(prefix="/engram/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+
+async def _caller(request: Request) -> HttpCaller:
+    caller: HttpCaller = request.state.caller
+    return caller
+
+
+Caller = Annotated[HttpCaller, Depends(_caller)]
+
+
+class Listing(arguments.Addressed):
+    q: arguments.Label | None = None
+    status: Status = "active"
+    category: arguments.Label | None = None
+    limit: int = Field(50, ge=1, le=200)
+    offset: int = Field(0, ge=0)
+    sort: Literal["updated_desc", "updated_asc", "created_desc", "created_asc"] = "updated_desc"
+
+
+def _summary(memory: Memory) -> Json:
+    """Return Remnic's own fields, and upstream's names for them."""
+    own = memory.to_json()
+    return own | {
+        "path": f"{memory.namespace}/{memory.id}",
+        "created": own["createdAt"],
+        "updated": own["updatedAt"],
+        "entityRef": next(iter(memory.entity_refs), None),
+        "preview": shorten(one_line(memory.content[:1000]), 180),
+        "stale": memory.stale,
+    }
+
+
+def _place(workspace: Workspace) -> Json:
+    return {"namespace": effective_namespace(workspace.scope), "project": workspace.scope.project}
+
+
+@router.get("/health")
+def health(caller: Caller) -> Json:
+    """Answers 200 if the store does."""
+    stores = caller.site.stores()
+    shows_paths = caller.may_name_folders and not stores.shared_only
+    return {
+        "ok": True,
+        "version": __version__,
+        "memoryDir": str(stores.config.data_dir) if shows_paths else "",
+        "namespacesEnabled": stores.config.project_scope,
+        "defaultNamespace": "default",
+        "searchBackend": "postgres" if stores.shared_only else "sqlite",
+        "qmdEnabled": False,
+        "nativeKnowledgeEnabled": False,
+        "projectionAvailable": False,
+    }
+
+
+@router.post("/recall")
+def recall(caller: Caller, given: arguments.Recall) -> Json:
+    """Search. With a `sessionKey`, a `codingContext` is kept for that session's later calls."""
+    if given.session_key and (given.coding_context or given.clears_context):
+        operations.set_context(caller, given)
+    workspace = operations.workspace_for(caller, given)
+    found = operations.recall(workspace, given)
+    memories = found.memories
+    return _place(workspace) | {
+        "query": given.query[:1000].encode(errors="replace").decode(),
+        "sessionKey": given.session_key,
+        "context": block.render(workspace.scope, memories).text,
+        "count": len(memories),
+        "memoryIds": [memory.id for memory in memories],
+        "results": [_summary(memory) | {"score": memory.score} for memory in memories],
+        "touchedFiles": found.touched,
+        "warnings": found.warnings,
+        "fallbackUsed": False,
+        "sourcesUsed": ["memories"] if memories else [],
+        "disclosure": "raw",
+    }
+
+
+@router.post("/memories", status_code=201)
+def store(caller: Caller, given: arguments.Store, response: Response) -> Json:
+    """Save a memory: 201, or 200 for a duplicate or a dry run."""
+    workspace = operations.workspace_for(caller, given)
+    saved = operations.store(caller, workspace, given)
+    status = "validated" if given.dry_run else "stored" if saved.is_new else "duplicate"
+    response.status_code = 201 if status == "stored" else 200
+    return {
+        "schemaVersion": 1,
+        "operation": "memory_store",
+        "namespace": saved.memory.namespace,
+        "project": saved.memory.project,
+        "dryRun": bool(given.dry_run),
+        "accepted": True,
+        "queued": False,
+        "status": status,
+        "masked": saved.masked,
+        **({} if given.dry_run else {"memoryId": saved.memory.id}),
+        **({"duplicateOf": saved.memory.id} if status == "duplicate" else {}),
+        **({"similarTo": saved.similar.id} if saved.similar else {}),
+    }
+
+
+@router.get("/memories")
+def list_memories(caller: Caller, given: Annotated[Listing, Query()]) -> Json:
+    """List the readable memories."""
+    workspace = operations.workspace_for(caller, given)
+    spaces = operations.spaces_for(workspace, given)
+    selection = Selection(
+        statuses=(given.status,),
+        categories=(given.category,) if given.category else (),
+        containing=given.q,
+    )
+    first = heapq.nlargest if given.sort.endswith("desc") else heapq.nsmallest
+    page = first(
+        given.offset + given.limit,
+        asking.listing(workspace, asking.Filters(selection), spaces),
+        key=lambda m: m.updated_at if given.sort.startswith("updated") else m.created_at,
+    )[given.offset :]
+    return _place(workspace) | {
+        "sort": given.sort,
+        "total": workspace.stores.count(spaces, selection),
+        "count": len(page),
+        "limit": given.limit,
+        "offset": given.offset,
+        "memories": [_summary(memory) for memory in page],
+    }
+
+
+@router.get("/memories/{memory_id}", response_model=Json)
+def get_memory(
+    caller: Caller, memory_id: str, given: Annotated[arguments.Addressed, Query()]
+) -> Json | Response:
+    """Read one memory. One outside the readable namespaces is not found."""
+    workspace = operations.workspace_for(caller, given)
+    try:
+        _, memory = operations.find(workspace, given, memory_id)
+    except NotFoundError as error:
+        return error_response(404, "not_found", str(error), found=False, **_place(workspace))
+    shown = _summary(memory) | {"frontmatter": memory.to_json()}
+    return _place(workspace) | {"found": True, "namespace": memory.namespace, "memory": shown}
+
+
+@router.post("/coding-context")
+def set_context(caller: Caller, given: arguments.Located) -> Json:
+    """Declare, or with `codingContext: null` clear, the project of a `sessionKey`."""
+    _, warnings = operations.set_context(caller, given)
+    return {"ok": True, **({"warnings": warnings} if warnings else {})}

@@ -1,0 +1,42 @@
+"""`remnic mcp`: one server process for one client."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from remnic.mcp.server import build_server
+from remnic.memory import Level
+from remnic.scope.resolve import Place
+from remnic.workspace import Workspace, open_workspace
+
+
+@dataclass
+class StdioCaller:
+    config_file: Path | None
+    own_folder: Path | None
+    declared: Place = None
+    may_name_folders: bool = True
+
+    def open(self, place: Place, session_key: str | None) -> Workspace:
+        return open_workspace(self.config_file, place or self.declared or self.own_folder)
+
+    def declare(self, place: Place, session_key: str | None) -> None:
+        self.declared = place
+
+    def check_write(self, level: Level | None = None) -> None:
+        """The client runs as the user, who may write anywhere."""
+
+
+def serve_stdio(config_file: Path | None, folder: Path) -> None:
+    # Some clients start every server in one of these, whichever project is open.
+    says_nothing = folder.resolve() in (Path.home().resolve(), Path(folder.anchor))
+    caller = StdioCaller(config_file, None if says_nothing else folder)
+    server = build_server(lambda _: caller)
+
+    async def serve() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve)

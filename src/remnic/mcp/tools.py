@@ -1,0 +1,153 @@
+"""The five tools. Every word of their listing costs the user tokens in every session."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from remnic.mcp import arguments, operations
+from remnic.mcp.operations import Caller
+from remnic.memory import Json
+from remnic.recall import block
+from remnic.scope.rules import describe, effective_namespace
+from remnic.workspace import Workspace
+from remnic.writing import editing
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    properties: Mapping[str, Json]
+    required: tuple[str, ...]
+    run: Callable[[Caller, Mapping[str, Any]], str]
+    read_only: bool = False
+
+
+def _text(description: str = "") -> Json:
+    return {"type": "string", **({"description": description} if description else {})}
+
+
+def _texts(description: str = "") -> Json:
+    return _text(description) | {"type": "array", "items": _text()}
+
+
+def _said(*sentences: str) -> str:
+    return " ".join(map(block.inert, sentences))
+
+
+def _where(workspace: Workspace) -> str:
+    return f"{describe(workspace.scope)} ({effective_namespace(workspace.scope) or 'no namespace'})"
+
+
+def _recall(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.Recall.model_validate(given)
+    workspace = operations.workspace_for(caller, asked)
+    found = operations.recall(workspace, asked)
+    if not found.hits:
+        return _said(f"No memories found in {_where(workspace)}.", *found.warnings)
+    return block.render(workspace.scope, found.memories, notices=found.warnings).text
+
+
+def _store(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.Store.model_validate(given)
+    workspace = operations.workspace_for(caller, asked)
+    saved = operations.store(caller, workspace, asked)
+    memory = saved.memory
+    where = f"{describe(workspace.scope)} ({memory.namespace})"
+    if asked.dry_run:
+        return _said(f"Dry run: valid for {where}; nothing was written.", *saved.remarks())
+    outcome = "Saved" if saved.is_new else "Already saved"
+    replaced = [f"It supersedes {asked.supersedes}."] * (asked.supersedes not in (None, memory.id))
+    return _said(f"{outcome} as [{memory.id}] in {where}.", *replaced, *saved.remarks())
+
+
+def _get(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.ById.model_validate(given)
+    workspace = operations.workspace_for(caller, asked)
+    return block.render_whole(
+        workspace.scope, operations.find(workspace, asked, asked.memory_id)[1]
+    )
+
+
+def _forget(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.ById.model_validate(given)
+    workspace = operations.workspace_for(caller, asked)
+    caller.check_write()
+    memory = editing.forget(*operations.find(workspace, asked, asked.memory_id))
+    where = f"{describe(workspace.scope)} ({memory.namespace})"
+    return _said(f"Forgot [{memory.id}] in {where}. The user can undo it with `remnic restore`.")
+
+
+def _set_context(caller: Caller, given: Mapping[str, Any]) -> str:
+    workspace, warnings = operations.set_context(caller, arguments.Located.model_validate(given))
+    return _said(f"Calls now go to {_where(workspace)}.", *warnings)
+
+
+_PLACE = {"cwd": _text("Absolute folder, if not the session's"), "sessionKey": _text()}
+
+TOOLS = [
+    Tool(
+        "remnic_recall",
+        "Search notes from earlier work in this repository. Give a question or a diff.",
+        {"query": _text(), "topK": {"type": "integer"}, "asOf": _text("ISO time"), **_PLACE},
+        ("query",),
+        _recall,
+        read_only=True,
+    ),
+    Tool(
+        "remnic_memory_store",
+        "Save a lasting fact for later sessions: a decision and its reason, a convention, a trap.",
+        {
+            "content": _text("One or two sentences that stand alone"),
+            "category": _text("fact, decision, convention or preference"),
+            "entityRefs": _texts("Paths of the files it is about"),
+            "tags": _texts(),
+            "scope": {
+                **_text("project holds on every branch; global is for the user's own preferences"),
+                "enum": ["project", "branch", "global"],
+            },
+            "supersedes": _text("Id of the memory that this replaces"),
+            **_PLACE,
+        },
+        ("content",),
+        _store,
+    ),
+    Tool(
+        "remnic_memory_get",
+        "Read one memory in full.",
+        {"memoryId": _text(), **_PLACE},
+        ("memoryId",),
+        _get,
+        read_only=True,
+    ),
+    Tool(
+        "remnic_memory_forget",
+        "Stop recalling a memory that is wrong or outdated. The user can restore it.",
+        {"memoryId": _text(), **_PLACE},
+        ("memoryId",),
+        _forget,
+    ),
+    Tool(
+        "remnic_set_coding_context",
+        "Only if a reply names no project or the wrong one: give cwd, or originUrl and branch.",
+        {
+            "cwd": _text(),
+            "originUrl": _text(),
+            "branch": _text(),
+            "codingContext": {
+                "type": ["object", "null"],
+                "description": "{projectId, branch, rootPath, defaultBranch}; null clears",
+            },
+            "sessionKey": _text("Over HTTP: a unique name to repeat in later calls"),
+        },
+        (),
+        _set_context,
+    ),
+]
+
+BY_NAME = {
+    tool.name.replace("remnic_", prefix, 1): tool
+    for tool in TOOLS
+    for prefix in ("remnic_", "remnic.", "engram.")
+}
+"""Clients mangle dots, so the dotted names can be called and are not listed."""
