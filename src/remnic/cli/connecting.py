@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, BadParameter, Option
 
-from remnic.cli import health
+from remnic.cli import doctor
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.config import load_user_config
 from remnic.connectors import clients
@@ -51,7 +51,7 @@ def init(
     commands = installed_commands(run.config_file)
     outcomes = _carry_out(agreed, lambda client: clients.plan_install(client, commands), False)
     tell(*(line for outcome in outcomes for line in _described(outcome, "connected")))
-    checks = health.report(run)
+    checks = doctor.report(run)
     if any(check.level == "failure" and not check.awaits_user for check in checks):
         raise typer.Exit(1)
 

@@ -3,7 +3,10 @@
 import functools
 import inspect
 import os
+import shutil
 import sys
+import textwrap
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,19 +61,19 @@ class Invocation:
         if self.as_json or not rows:
             self.result(data, empty)
             return
-        from rich.console import Console
-        from rich.table import Table
-        from rich.text import Text
+        cells = [[one_line(str(cell)) for cell in row] for row in (headers, *rows)]
+        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)][:-1]
+        margin = sum(widths) + 2 * len(widths)
+        room = shutil.get_terminal_size().columns - margin if sys.stdout.isatty() else 10_000
+        for *first, last in cells:
+            start = "".join(
+                c + " " * (w + 2 - _width(c)) for c, w in zip(first, widths, strict=True)
+            )
+            print((start + f"\n{' ' * margin}".join(textwrap.wrap(last, max(room, 30)))).rstrip())
 
-        table = Table(box=None, pad_edge=False)
-        for header in headers:
-            table.add_column(header, no_wrap=header is not headers[-1], overflow="fold")
-        for row in rows:
-            table.add_row(*(Text(one_line(str(cell))) for cell in row))
-        console = Console(width=None if sys.stdout.isatty() else 1000)
-        with console.capture() as captured:
-            console.print(table)
-        print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def tell(*messages: str) -> None:

@@ -1,75 +1,69 @@
 """The command tree, and the one place where an error becomes a message and an exit code."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from remnic import __version__
-from remnic.cli import (
-    changing,
-    connecting,
-    health,
-    projects,
-    reading,
-    serving,
-    settings,
-    transferring,
-)
 from remnic.cli.invocation import Invocation, group, tell, with_shared_options
 from remnic.errors import RemnicError
 
-Commands = Mapping[str, Callable[..., None]]
+Commands = Mapping[str, str]
+"""Each command's name, with its module and function. Only the one that runs is imported."""
 
 COMMANDS: Commands = {
-    "init": connecting.init,
-    "remember": changing.remember,
-    "query": reading.query,
-    "list": reading.list_memories,
-    "show": reading.show,
-    "edit": changing.edit,
-    "forget": changing.forget,
-    "restore": changing.restore,
-    "move": changing.move,
-    "branches": projects.list_branches,
-    "promote": projects.promote,
-    "learn": transferring.learn,
-    "log": reading.log,
-    "import": transferring.import_memories,
-    "export": transferring.export,
-    "backup": transferring.backup,
-    "status": health.status,
-    "doctor": health.doctor,
-    "mcp": serving.mcp,
-    "serve": serving.serve,
-    "ui": serving.ui,
+    "init": "connecting.init",
+    "remember": "changing.remember",
+    "query": "reading.query",
+    "list": "reading.list_memories",
+    "show": "reading.show",
+    "edit": "changing.edit",
+    "forget": "changing.forget",
+    "restore": "changing.restore",
+    "move": "changing.move",
+    "branches": "projects.list_branches",
+    "promote": "projects.promote",
+    "learn": "transferring.learn",
+    "log": "reading.log",
+    "import": "transferring.import_memories",
+    "export": "transferring.export",
+    "backup": "transferring.backup",
+    "status": "status.status",
+    "doctor": "doctor.doctor",
+    "mcp": "serving.mcp",
+    "serve": "serving.serve",
+    "ui": "serving.ui",
 }
 # A group that is given no subcommand runs its first.
 GROUPS: Mapping[str, Commands] = {
     "projects": {
-        "list": projects.list_projects,
-        "link": projects.link,
-        "unlink": projects.unlink,
-        "purge": projects.purge,
+        "list": "projects.list_projects",
+        "link": "projects.link",
+        "unlink": "projects.unlink",
+        "purge": "projects.purge",
     },
-    "config": {"get": settings.get, "set": settings.set_value},
+    "config": {"get": "settings.get", "set": "settings.set_value"},
     "connectors": {
-        "list": connecting.list_clients,
-        "install": connecting.install,
-        "remove": connecting.remove,
+        "list": "connecting.list_clients",
+        "install": "connecting.install",
+        "remove": "connecting.remove",
     },
     "daemon": {
-        "status": health.daemon_status,
-        "start": health.daemon_start,
-        "stop": health.daemon_stop,
+        "status": "status.daemon_status",
+        "start": "status.daemon_start",
+        "stop": "status.daemon_stop",
     },
     "token": {
-        "list": serving.list_tokens,
-        "create": serving.create_token,
-        "revoke": serving.revoke_token,
+        "list": "serving.list_tokens",
+        "create": "serving.create_token",
+        "revoke": "serving.revoke_token",
     },
 }
 _GROUP_HELP = {
@@ -90,20 +84,28 @@ def _root(
     run.result({"version": __version__}, f"remnic {__version__}")
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str | None = None) -> typer.Typer:
     app = group("Memory for coding agents, scoped by git.", no_args_is_help=True)
     app.callback(invoke_without_command=True)(with_shared_options(_root))
-    for name, function in COMMANDS.items():
-        app.command(name)(with_shared_options(function))
+    for name, place in COMMANDS.items():
+        if only in (None, name):
+            app.command(name)(with_shared_options(_function(place)))
     for name, commands in GROUPS.items():
-        subgroup = group(_GROUP_HELP[name])
-        subgroup.callback(invoke_without_command=True)(
-            with_shared_options(_bare(next(iter(commands.values()))))
-        )
-        for subname, function in commands.items():
-            subgroup.command(subname)(with_shared_options(function))
-        app.add_typer(subgroup, name=name)
+        if only in (None, name):
+            functions = {subname: _function(place) for subname, place in commands.items()}
+            subgroup = group(_GROUP_HELP[name])
+            default = with_shared_options(_bare(next(iter(functions.values()))))
+            subgroup.callback(invoke_without_command=True)(default)
+            for subname, function in functions.items():
+                subgroup.command(subname)(with_shared_options(function))
+            app.add_typer(subgroup, name=name)
     return app
+
+
+def _function(place: str) -> Callable[..., None]:
+    module, name = place.split(".")
+    function: Callable[..., None] = getattr(import_module(f"remnic.cli.{module}"), name)
+    return function
 
 
 def _bare(command: Callable[..., None]) -> Callable[[Invocation], None]:
@@ -115,11 +117,14 @@ def _bare(command: Callable[..., None]) -> Callable[[Invocation], None]:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its helper threads spin after every search
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it scans every installed package
+    atexit.register(gc.freeze)  # skips a last collection that only delays the exit
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        build_app()(prog_name="remnic")
+        first = "".join(sys.argv[1:2])
+        build_app(first if first in (*COMMANDS, *GROUPS) else None)(prog_name="remnic")
     except RemnicError as error:
         tell(f"remnic: {error}")
         sys.exit(1)

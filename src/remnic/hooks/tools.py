@@ -55,7 +55,7 @@ def _for_files(audience: Audience, paths: list[str]) -> str:
     paths = [path for path in dict.fromkeys(paths) if f"file {path}" not in seen]
     if not paths:
         return ""
-    hits = about_files(audience.workspace, paths, 4 * _PER_FILE)
+    hits = about_files(audience.workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE))
     memories = [hit.memory for hit in hits if hit.memory.id not in seen][:_PER_FILE]
     if not memories:
         return ""

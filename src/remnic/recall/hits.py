@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from remnic.memory import AUTOMATIC_SOURCES, Memory
 
 _STALE_SHARE = 0.6
+_NEAR_THE_BEST = 0.45
 _STEP = 1e-3
 
 
@@ -49,6 +50,17 @@ class Hit:
             f"relevance {self.relevance:.2f} is under the floor {self.floor:.2f}: {words},"
             " no rare identifier or touched file, and not close enough in meaning"
         )
+
+
+def standing_out(hits: list[Hit]) -> list[Hit]:
+    """Drop what matches far less than its best rival, unless it is about a touched file."""
+
+    def bar(hit: Hit) -> float:
+        rivals = (other for other in hits if hit.automatic or not other.automatic)
+        best = max(other.text_score for other in rivals)
+        return min(best, _NEAR_THE_BEST * best)
+
+    return [hit for hit in hits if hit.terms.get("refs") or hit.text_score >= bar(hit)]
 
 
 def choose(hits: list[Hit], limit: int) -> list[Hit]:

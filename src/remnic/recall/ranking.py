@@ -16,8 +16,10 @@ _UNSEEN_MEMORIES = 20
 _BM25_K1, _BM25_B = 1.2, 0.75
 _DAY = 86_400e6
 _AUTOMATIC_SHARE = 0.85
+_DETAILED_TERMS = 40
 _NAMES_THE_FILE = 0.5
-FLOOR = 0.18
+FLOOR = 0.185
+_SHORT_PROMPT = 8
 _SMALL_PROJECT = 70
 
 
@@ -74,7 +76,8 @@ def score(
         terms = {"words": 0.6 * _scaled(_bm25(found, weights * is_word, statistics))}
         terms["meaning"] = 0.6 * closeness
     else:
-        terms = {"words": 0.5 * coverage, "meaning": closeness}
+        terms = {"words": 0.6 * coverage, "meaning": closeness}
+        terms["detail"] = 0.03 * np.log1p(np.minimum(found.length, _DETAILED_TERMS))
     exactness = _best_by_row(found, np.array([0.0] * len(query.words) + [*query.refs.values()]))
     if query.refs:
         terms["refs"] = 0.2 * exactness + 0.2 * _scaled(_sum_by_row(found, weights * ~is_word))
@@ -109,12 +112,13 @@ def _relevance(
     if query.identifiers:
         exact = [term in query.identifiers for term in query.words] + [False] * len(query.refs)
         relevance += 0.4 * _best_by_row(found, weights * exact) ** 2
-    return relevance
+    # Any long technical text is a little like any other, so it has to come closer.
+    return relevance * max(min(_SHORT_PROMPT / max(substance, 1), 1) ** 0.4, 0.5)
 
 
 def _floor(memories: int) -> float:
     """The best chance match among more memories is a better one, so the floor rises with them."""
-    return FLOOR + 0.035 * math.log(max(memories / _SMALL_PROJECT, 1))
+    return FLOOR + 0.025 * math.log(max(memories / _SMALL_PROJECT, 1))
 
 
 def _centred_cosine(found: Candidates, meaning: Meaning) -> Floats:

@@ -29,7 +29,8 @@ _ASSESS = r"""
 """
 _VERDICT = r"""
     (?:safe|ready|ok(?:ay)?|correct|good|fine|right|break|introduce
-       |make\ssense|need\s(?:\w+\s){0,3}review)\b
+       |make\ssense
+       |need\s(?:\w+\s){0,3}review)\b
 """
 _REQUEST = re.compile(
     rf"""
@@ -37,10 +38,12 @@ _REQUEST = re.compile(
     | \b(?:is|are|does|do|will|would|could|can)\s{_CHANGES}[^.?!\n]{{0,20}}?\b{_VERDICT}
     | \bwhat\s(?:does|do|did)\s{_CHANGES}\s(?:do|change)
     | (?:^|[.?!,]\s|\b(?:please|you|now|then|a|quick)\s)/?(?:code[\s-]|re-?|self-|security-)?review
-      (?:\s(?:this|it|that|these|everything|again|please|changes|diff|pr|(?:my|this|the)\s(?:code|work)))*
+      (?:\s(?:this|it|that|these|everything|again|please|changes|diff|pr
+           |(?:my|this|the)\s(?:code|work)))*
       \s?(?:[.?!:,]|$)
     | ^/(?:[\w-]{{1,30}}[:-])?review\b | \bptal\b
-    | \bwhat(?:'s|\shas|\shave|\sdid)?\s(?:(?:i|we|you)\s)?changed?(?:\s(?:here|so\sfar|today))?\s?(?:[.?!]|$)
+    | \bwhat(?:'s|\shas|\shave|\sdid)?\s(?:(?:i|we|you)\s)?changed?
+      (?:\s(?:here|so\sfar|today))?\s?(?:[.?!]|$)
     | (?:审查|评审|审核|检查).{{0,12}}(?:改动|修改|变更|提交|代码|pr) | レビュー(?:して|を?お願い)
     """,
     re.VERBOSE | re.MULTILINE,

@@ -13,7 +13,7 @@ from remnic.memory import Memory, Space, space_of
 from remnic.recall import ranking
 from remnic.recall.diffs import parse_diff
 from remnic.recall.freshness import freshened
-from remnic.recall.hits import Hit, choose
+from remnic.recall.hits import Hit, choose, standing_out
 from remnic.recall.query import (
     MAX_QUERY_CHARS,
     MAX_RESULTS,
@@ -113,7 +113,8 @@ class _Run:
         weights = ranking.term_weights(query, statistics)
         probe, meaning = replace(probe, weights=weights), ranking.Meaning()
         if embedder and statistics.embedded and (familiarity := embedder.familiarity(query.gist)):
-            by_term = dict(zip(query.words, weights.tolist(), strict=False))
+            rarities = ranking.rarity(statistics.frequencies, statistics.memories)
+            by_term = dict(zip(query.words, rarities.tolist(), strict=False))
             vector = embedder.embed_query(
                 query.gist,
                 lambda word: max(
@@ -131,7 +132,8 @@ class _Run:
             found = concatenate(parts)
             now = to_microseconds(as_of or datetime.now(UTC))
             scores = ranking.score(query, statistics, found, meaning, now)
-            hits = choose(self._load(found, scores, limit, unasked), limit)
+            loaded = self._load(found, scores, limit, unasked)
+            hits = choose(standing_out(loaded) if unasked else loaded, limit)
         lacks_vectors = embedder is not None and statistics.embedded < statistics.memories
         return Recalled(hits, warnings=self._warnings, lacks_vectors=lacks_vectors)
 

@@ -37,25 +37,39 @@ class Checkout:
         return _project_at(url, self.main_root, Watch()) if url else None
 
 
-_kept: dict[tuple[Path, Path], tuple[Watch, Checkout | None]] = {}
+_kept: dict[tuple[str, str], tuple[Watch, Checkout | None]] = {}
 
 
 def find_checkout(folder: Path) -> Checkout | None:
     """Return the checkout that holds `folder`, or None. Raises GitError if git cannot say."""
     if not os.path.isdir(folder):
         raise git.GitError(f"The folder {folder} does not exist.", fix="Name one that does.")
-    key = Path(os.path.realpath(folder)), Path.home()
+    key = _nearest_repository(os.path.realpath(folder)), os.path.expanduser("~")
     if (kept := _kept.get(key)) and kept[0].unchanged():
         return kept[1]
     watch = Watch()
     try:
-        checkout = _inspect(key[0], watch)
+        checkout = _inspect(Path(key[0]), watch)
     except OSError as error:
         raise git.GitError(f"Cannot read {error.filename}: {error.strerror}.") from None
     if len(_kept) >= _MOST_KEPT:
         _kept.clear()
     _kept[key] = watch, checkout
     return checkout
+
+
+def _nearest_repository(folder: str) -> str:
+    """Skip the folders that git would pass on its way up, so that they all share one answer."""
+    place = folder
+    while not (os.path.lexists(f"{place}/.git") or os.path.lexists(f"{place}/HEAD")):
+        if place == (place := os.path.dirname(place)):
+            return folder
+    # Git stops at a mount point, and under a dotfiles repository each folder is its own case.
+    try:
+        is_home = os.path.exists(home := os.path.expanduser("~")) and os.path.samefile(place, home)
+        return folder if is_home or os.stat(place).st_dev != os.stat(folder).st_dev else place
+    except OSError:
+        return folder
 
 
 def _inspect(folder: Path, watch: Watch) -> Checkout | None:

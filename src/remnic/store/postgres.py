@@ -1,6 +1,5 @@
 """The shared store: PostgreSQL with pgvector."""
 
-import atexit
 import logging
 import selectors
 import threading
@@ -59,7 +58,6 @@ class PostgresStore(SqlStore):
             reconnect_timeout=0,
             open=True,
         )
-        atexit.register(self.close)
 
     def close(self) -> None:
         self._pool.close(timeout=0.1)

@@ -88,3 +88,5 @@ class Store(Protocol):
 
     def set_record(self, kind: str, key: str, value: Any) -> None:
         """Store a record, or with None delete it."""
+
+    def close(self) -> None: ...

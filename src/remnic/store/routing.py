@@ -1,5 +1,6 @@
 """Which store holds what: named projects in the team's database, all else on this machine."""
 
+import atexit
 import heapq
 import threading
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,18 @@ def _shared_store(url: str, hurried: bool) -> Store:
                 raise missing_extra("postgres", "store.url") from error
             _shared[url, hurried] = PostgresStore(url, hurried=hurried)
         return _shared[url, hurried]
+
+
+@atexit.register
+def close_all() -> None:
+    with _opening:
+        for store, sessions in _local.values():
+            store.close()
+            sessions.close()
+        for shared in _shared.values():
+            shared.close()
+        _local.clear()
+        _shared.clear()
 
 
 def missing_extra(extra: str, needed_by: str) -> RemnicError:

@@ -1,0 +1,63 @@
+"""Show that import, export and masking grow in step with their input."""
+
+import os
+import subprocess
+import sys
+import time
+
+from corpus import Corpus
+from sandbox import Sandbox, sandbox
+
+from remnic.text.masking import mask_secrets
+
+NEARLY_SECRETS = [
+    *("a", "a:", "://a:", "://a:b@", "eyJ", "eyJaaaaaaaaa.", "sk-", "password=", "password='"),
+    *("token: ", "bearer a", "-----BEGIN PRIVATE KEY-----", "-u a", "1", " "),
+]
+
+
+def cost(box: Sandbox, *args: object) -> tuple[float, float]:
+    """Return a command's seconds and its peak resident megabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        box.command(*args), cwd=box.home, env=box.env, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"remnic {args[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
+def masking_seconds(unit: str, chars: int) -> float:
+    text = unit * (chars // len(unit))
+    start = time.perf_counter()
+    mask_secrets(text)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    costs = []
+    for count in (10_000, 100_000):
+        with sandbox(None) as box:
+            path = box.write_lines(Corpus(1).memories(count))
+            costs.append(
+                {"import": cost(box, "import", path), "export": cost(box, "export", "--all")}
+            )
+    for name in costs[0]:
+        (small_s, small_mb), (large_s, large_mb) = (sized[name] for sized in costs)
+        print(
+            f"{name}, 100,000 / 10,000: {large_s:.1f} s / {small_s:.1f} s = {large_s / small_s:.1f};"
+            f" {large_mb:.0f} MB / {small_mb:.0f} MB = {large_mb / small_mb:.2f}"
+        )
+    timed = {unit: [masking_seconds(unit, n) for n in (50_000, 500_000)] for unit in NEARLY_SECRETS}
+    unit, (small_s, large_s) = max(timed.items(), key=lambda item: item[1][1])
+    print(
+        f"masking, 500,000 / 50,000 characters of {unit!r}, the slowest text:"
+        f" {large_s:.2f} s / {small_s:.3f} s = {large_s / small_s:.1f}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,195 @@
+"""Measure the speed targets as ratios within one run. docs/performance.md has the method."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from statistics import median, quantiles
+
+from corpus import Corpus
+from sandbox import BIN, MODEL_HELP, Sandbox, fetched_model, sandbox
+
+from remnic import Remnic
+from remnic.config import Config
+from remnic.text.model import load_model
+
+BARE = "python -c pass"
+Timings = dict[str, list[float]]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def interleaved(box: Sandbox, rounds: int, jobs: Mapping[str, Callable[[], object]]) -> Timings:
+    """Take turns, so that a busy moment of the machine slows every job alike."""
+    jobs = {BARE: lambda: run(box, [sys.executable, "-c", "pass"], box.home), **jobs}
+    timings: Timings = {name: [] for name in jobs}
+    for warm_up in [True] * 3 + [False] * rounds:
+        for name, job in jobs.items():
+            elapsed = seconds(job)
+            timings[name] += [] if warm_up else [elapsed]
+    return timings
+
+
+def run(box: Sandbox, command: list[str], folder: Path) -> None:
+    subprocess.run(command, cwd=folder, env=box.env, capture_output=True, check=True)
+
+
+def project(box: Sandbox, name: str, corpus: Corpus) -> Path:
+    """Make a repository that has the files which the memories refer to."""
+    folder = box.repository(name)
+    for path in {corpus.path() for _ in range(20_000)}:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(corpus.diff(3000))
+    box.git(folder, "add", ".")
+    box.git(folder, "commit", "-qm", "Start")
+    return folder
+
+
+class Hooks:
+    """Runs hooks, each in a new session, and counts how many had something to show."""
+
+    def __init__(self) -> None:
+        self.corpus = Corpus(99)
+        self.asked = self.answered = 0
+
+    def _job(
+        self, box: Sandbox, folder: Path, events: list[dict[str, object]]
+    ) -> Callable[[], None]:
+        def job() -> None:
+            self.asked += 1
+            self.answered += bool(box.hook(folder, uuid.uuid4().hex, **events.pop()))
+
+        return job
+
+    def prompt(self, box: Sandbox, folder: Path, text: Callable[[], str]) -> Callable[[], None]:
+        events = [{"hook_event_name": "UserPromptSubmit", "prompt": text()} for _ in range(1000)]
+        return self._job(box, folder, events)
+
+    def short_prompt(self, box: Sandbox, folder: Path) -> Callable[[], None]:
+        return self.prompt(box, folder, lambda: self.corpus.prompt(12))
+
+    def read(self, box: Sandbox, folder: Path) -> Callable[[], None]:
+        paths = [{"file_path": str(folder / self.corpus.path())} for _ in range(1000)]
+        tool = {"hook_event_name": "PostToolUse", "tool_name": "Read"}
+        return self._job(box, folder, [tool | {"tool_input": path} for path in paths])
+
+
+def row(name: str, value: float, base: float, target: float, unit: str = "ms") -> None:
+    scale = 1000 if unit == "ms" else 1
+    verdict = "ok" if value / base <= target else "MISSED"
+    print(
+        f"{name:<42}{value * scale:>8.1f} {unit} /{base * scale:>8.1f} {unit}"
+        f" = {value / base:5.2f}  (at most {target:g}: {verdict})",
+        flush=True,
+    )
+
+
+def measure_import(box: Sandbox, folder: Path, model: Path, count: int) -> None:
+    memories = list(Corpus(1).memories(count))
+    path, embedder = box.write_lines(memories), load_model(Config(model_path=model))
+    # Half before and half after, in case the machine's speed drifts.
+    alone = seconds(lambda: [embedder.embed(m["content"]) for m in memories[::2]])
+    imported = seconds(lambda: box.remnic("import", path, cwd=folder))
+    alone += seconds(lambda: [embedder.embed(m["content"]) for m in memories[1::2]])
+    row(f"import {count:,} / embedding them", imported, alone, 1.3, "s")
+
+
+def measure_hooks(box: Sandbox, folder: Path, rounds: int) -> None:
+    hooks = Hooks()
+    pid = json.loads(box.remnic("daemon", "start", "--json"))["pid"]
+    jobs = {
+        "prompt hook, 12 words": (2, hooks.short_prompt(box, folder)),
+        "prompt hook, 60 words": (3, hooks.prompt(box, folder, lambda: hooks.corpus.prompt(60))),
+        "prompt hook, 4 KB diff": (3, hooks.prompt(box, folder, lambda: hooks.corpus.diff(4096))),
+        "file hook": (1.5, hooks.read(box, folder)),
+    }
+    timings = interleaved(box, rounds, {name: job for name, (_, job) in jobs.items()})
+    bare = median(timings[BARE])
+    for name, (target, _) in jobs.items():
+        row(f"{name}, median", median(timings[name]), bare, target)
+        if name.startswith("prompt"):
+            row(f"{name}, p95", quantiles(timings[name], n=20)[-1], bare, 5)
+    print(f"{hooks.answered} of {hooks.asked} hooks showed memories")
+    resident = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+    print(f"daemon's resident memory: {resident:.0f} MB")
+
+
+def measure_commands(box: Sandbox, folder: Path) -> None:
+    commands = {
+        "remnic --help": [str(BIN / "remnic"), "--help"],
+        "remnic list": box.command("list"),
+        "remnic status": box.command("status"),
+    }
+    jobs = {name: lambda c=command: run(box, c, folder) for name, command in commands.items()}
+    timings = interleaved(box, 15, jobs)
+    for name in commands:
+        row(name, median(timings[name]), median(timings[BARE]), 25)
+
+
+def measure_large_input(box: Sandbox, folder: Path) -> None:
+    def query(text: str) -> float:
+        memory = Remnic.open(box.config).at(folder)
+        return min(seconds(lambda: memory.recall(text)) for _ in range(3))
+
+    def files(count: int) -> str:
+        paths = (f"pkg{n % 97}/dir{n}/file{n}.py" for n in range(count))
+        return "".join(f"diff --git a/{p} b/{p}\n@@ -1 +1 @@\n-old\n+new\n" for p in paths)
+
+    small, large = (Corpus(5).diff(size) for size in (1_000_000, 10_000_000))
+    row("10 MB diff / 1 MB diff", query(large), query(small), 12)
+    row("5,000 files / 500 files", query(files(5000)), query(files(500)), 12)
+
+
+def measure_scale(box: Sandbox, folder: Path, model: Path, count: int, rounds: int) -> None:
+    """Compare with a second store: the same project among others, then a larger one."""
+    with sandbox(model) as crowded:
+        same, large = (project(crowded, name, Corpus(2)) for name in ("same", "large"))
+        crowded.load(same, Corpus(1).memories(count))
+        for number in range(90):
+            crowded.load(
+                crowded.repository(f"other{number}"), Corpus(100 + number).memories(count // 10)
+            )
+        crowded.remnic("daemon", "start")
+        box.remnic("daemon", "start")
+        cases = (("90 other projects", same, 1.2), (f"{10 * count:,} in the project", large, 3))
+        for name, place, target in cases:
+            if place is large:
+                crowded.load(large, Corpus(3).memories(10 * count))
+            crowded.hook(place, "warm", hook_event_name="SessionStart")
+            time.sleep(5)
+            jobs = {
+                "alone": Hooks().short_prompt(box, folder),
+                name: Hooks().short_prompt(crowded, place),
+            }
+            timings = interleaved(box, rounds, jobs)
+            row(f"prompt hook, {name}", median(timings[name]), median(timings["alone"]), target)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, help=MODEL_HELP)
+    parser.add_argument("--memories", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=100, choices=range(20, 900), metavar="N")
+    parser.add_argument("--scale", action="store_true", help="also the rows at 100,000 (slow)")
+    args = parser.parse_args()
+    model = args.model or fetched_model()
+    with sandbox(model, daemon={"idleMinutes": 120}) as box:
+        folder = project(box, "main", Corpus(2))
+        measure_import(box, folder, model, args.memories)
+        measure_hooks(box, folder, args.rounds)
+        measure_commands(box, folder)
+        measure_large_input(box, folder)
+        if args.scale:
+            measure_scale(box, folder, model, args.memories, args.rounds)
+
+
+if __name__ == "__main__":
+    main()

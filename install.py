@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+"""Install this checkout for the current user, then run `remnic init`. Run it again to upgrade."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent
+
+
+def install_into(environment: Path, *requirements: str) -> Path:
+    """Make a virtual environment with the locked versions, and return its folder of programs."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Remnic needs Python 3.11 or later.")
+    programs = environment / ("Scripts" if os.name == "nt" else "bin")
+    pip = [str(programs / "python"), "-m", "pip", "install", "--quiet"]
+    steps = [
+        [sys.executable, "-m", "venv", str(environment)],
+        # Older pips write launchers that import `re`, which every hook would wait for.
+        [*pip, "--upgrade", "pip>=25.2"],
+        [*pip, "--constraint", "requirements.lock", *requirements],
+    ]
+    print(f"Installing into {environment}", file=sys.stderr, flush=True)
+    for step in steps[1:] if shutil.which("pip", path=programs) else steps:
+        if subprocess.run(step, cwd=CHECKOUT).returncode:
+            sys.exit(f"This step failed: {' '.join(step)}")
+    return programs
+
+
+def link(program: Path) -> None:
+    shortcut = Path.home() / ".local/bin" / program.name
+    if os.name != "nt" and not os.path.lexists(shortcut):
+        shortcut.parent.mkdir(parents=True, exist_ok=True)
+        shortcut.symlink_to(program)
+    found = shutil.which(program.name)
+    if not found or Path(found).resolve() != program.resolve():
+        folder = shortcut.parent if shortcut.resolve() == program.resolve() else program.parent
+        print(f"To type `remnic`, put {folder} first on your PATH.", file=sys.stderr)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--extra", action="append", default=[], choices=["server", "postgres"])
+    parser.add_argument("--yes", "-y", action="store_true", help="connect clients without asking")
+    args = parser.parse_args()
+    extras = f"[{','.join(args.extra)}]" if args.extra else ""
+    program = install_into(Path.home() / ".local/lib/remnic", f".{extras}") / "remnic"
+    status = subprocess.run([program, "init", *["--yes"] * args.yes]).returncode
+    link(program)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,155 @@
+"""Real repositories, and short ways to call the product."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from remnic import Remnic
+from remnic.config import default_file, write_setting
+from remnic.hooks.handler import Request, respond
+
+DATA = Path(__file__).parent / "data"
+BIN = Path(sys.executable).parent
+API, WEB = "git@github.com:acme/api.git", "git@github.com:acme/web.git"
+API_NAMESPACE = "project-origin-1e4128db"
+
+
+def need(thing, what):
+    """Skip on a user's machine, and fail in CI."""
+    if not thing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return thing
+
+
+def git(folder, *args, check=True):
+    done = subprocess.run(["git", "-C", folder, *map(str, args)], capture_output=True, text=True)
+    assert not (check and done.returncode), done.stderr
+    return done.stdout.strip()
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def commit(folder, files=None, message="Change", *options):
+    write(folder, files or {})
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", message, *options)
+
+
+def configure(**settings):
+    """Set keys in the user's file. `codingMode__branchScope` stands for the dotted key."""
+    for key, value in settings.items():
+        typed = value if isinstance(value, str) else json.dumps(value)
+        write_setting(default_file(), key.replace("__", "."), typed)
+
+
+def at(folder):
+    return Remnic.open().at(folder)
+
+
+def texts(memories):
+    return [
+        memory["content"] if isinstance(memory, dict) else memory.content for memory in memories
+    ]
+
+
+def data_folder():
+    return Path.home() / ".local/share/remnic"
+
+
+def files_holding(text):
+    files = (path for path in data_folder().rglob("*") if path.is_file())
+    # In another process: closing a database file here would drop this process's locks on it.
+    found = subprocess.run(["grep", "-laF", "--", text, *files], capture_output=True, text=True)
+    return found.stdout.split()
+
+
+def write_lines(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def run_remnic(*args, prefix=(), **options):
+    """Run the installed command in a process of its own."""
+    command = [*prefix, BIN / "remnic", *map(str, args)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+
+def eventually(condition, patience=15):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+def context_of(output):
+    if not output:
+        return ""
+    reply = json.loads(output)
+    return reply.get("additional_context") or reply["hookSpecificOutput"]["additionalContext"]
+
+
+def ids_in(context):
+    return re.findall(r"^- \[(\S+)\]", context, re.MULTILINE)
+
+
+def recorded(client, name, folder, **changes):
+    text = (DATA / "payloads" / client / f"{name}.json").read_text()
+    return json.loads(text.replace("/home/dev/acme-api", str(folder))) | changes
+
+
+def answer(client, payload):
+    return context_of(respond(Request(client, None, json.dumps(payload).encode())).output)
+
+
+@dataclass
+class Session:
+    """An agent's session, as its hook events. Each call returns what the agent is told."""
+
+    folder: Path
+    id: str = "session"
+
+    def send(self, name, **fields):
+        event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.folder)}
+        return answer("claude-code", event | fields)
+
+    def start(self, source="startup"):
+        return self.send("SessionStart", source=source)
+
+    def prompt(self, text, **fields):
+        return self.send("UserPromptSubmit", prompt=text, **fields)
+
+    def tool(self, name, given, response=None, **fields):
+        return self.send(
+            "PostToolUse", tool_name=name, tool_input=given, tool_response=response, **fields
+        )
+
+    def read(self, path, **fields):
+        return self.tool("Read", {"file_path": str(self.folder / path)}, **fields)
+
+    def edit(self, path, text="changed\n"):
+        write(self.folder, {path: text})
+        return self.tool("Edit", {"file_path": str(self.folder / path)})
+
+    def shell(self, command):
+        done = subprocess.run(command, shell=True, cwd=self.folder, capture_output=True, text=True)
+        return self.tool("Bash", {"command": command}, {"stdout": done.stdout})
+
+    def stop(self, summary="Done."):
+        return self.send("Stop", last_assistant_message=summary)
+
+    def turn(self, prompt, path, summary="Done."):
+        self.prompt(prompt)
+        self.edit(path)
+        return self.stop(summary)

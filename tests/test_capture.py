@@ -1,0 +1,169 @@
+import time
+
+import pytest
+
+from remnic.capture.requests import fact_to_remember
+from tests.support import Session, answer, at, configure, git, ids_in, recorded, texts, write
+
+
+@pytest.mark.parametrize(
+    ("prompt", "fact"),
+    [
+        ("remember that we use pnpm", "we use pnpm"),
+        ("\ufeffRemember: ports start at 8100.\r\n", "ports start at 8100."),
+        ("Thanks. Please remember that CI is slow. Now fix the build.", "CI is slow."),
+        ("remember that CI is slow. Why is that?", "CI is slow."),
+        ("remember:\n- use pnpm\n- never npm", "- use pnpm\n- never npm"),
+        ("Remember that this is flaky\n\n```\nlog\n```", "this is flaky"),
+        ("记住：部署前先跑迁移", "部署前先跑迁移"),
+        ("do you remember that we use pnpm?", None),
+        ("I don't remember that being true", None),
+        ("Remember that we talked about retries?", None),
+        ("remember that bug we fixed? It is back.", None),
+        ("remember to run the tests", None),
+        ("The README says: remember that builds are cached.", None),
+        ("Proofread this.\nRemember that our shop closes early.", None),
+        ("> remember that quoted text is not mine", None),
+        ("```\nremember: fenced\n```", None),
+        ("Remember that " + "a long pasted essay goes on. " * 50, None),
+    ],
+)
+def test_only_a_plain_request_is_a_fact(prompt, fact):
+    assert fact_to_remember(prompt) == fact
+
+
+def test_a_request_is_saved_and_the_agent_is_told(api):
+    told = Session(api).prompt("remember that src/pay.py is frozen")
+    [memory] = at(api).list()
+    assert (memory.source, memory.entity_refs) == ("user", ("src/pay.py",))
+    assert (memory.id in told, ids_in(told)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("client", "folder", "events"),
+    [
+        ("claude-code", "claude-code", ["user-prompt-submit", "post-tool-use-edit", "stop"]),
+        ("codex-cli", "codex", ["user-prompt-submit", "post-tool-use-edit", "stop"]),
+        (
+            "cursor",
+            "cursor",
+            ["before-submit-prompt", "after-file-edit", "after-agent-response", "stop"],
+        ),
+    ],
+)
+def test_a_turn_that_edits_leaves_a_note(api, client, folder, events):
+    assert [answer(client, recorded(folder, name, api)) for name in events] == [""] * len(events)
+    [note] = at(api).list()
+    assert (
+        note.content
+        == "Asked: Raise the request timeout to 60 seconds. Done: The timeout is now 60 seconds."
+    )
+    assert (note.source, note.entity_refs) == ("session", ("src/app.py",))
+
+
+@pytest.mark.parametrize(
+    ("command", "refs"),
+    [
+        ("sed -i.bak s/30/60/ src/app.py && rm src/app.py.bak", ("src/app.py",)),
+        ("cat > new.txt <<'END'\nit's ../web/src/app.py\nEND", ("new.txt",)),
+        ("echo x >> src/app.py; git commit -qm Edit src/app.py", ("src/app.py",)),
+        ("rm src/pay.py", ("src/pay.py",)),
+        ("cat ../web/src/app.py > copy.py", ("copy.py",)),
+        ("python3 -c 'print(1)'", None),
+        ("git checkout -qb other && git status", None),
+        ("echo x >> src/app.py; cd ../web && echo y >> src/app.py", None),
+    ],
+)
+def test_changes_made_in_the_shell(api, web, command, refs):
+    write(api, {"dirty/before.txt": ""})
+    time.sleep(0.02)  # file times are coarser than the clock
+    session = Session(api)
+    session.prompt("Change the timeout")
+    time.sleep(0.02)
+    session.shell(command)
+    session.stop()
+    assert [note.entity_refs for note in at(api).list()] == ([refs] if refs else [])
+
+
+def test_turns_that_leave_nothing(api, web, home):
+    session = Session(api)
+    session.prompt("Only look")
+    session.read("src/app.py")
+    session.tool(
+        "apply_patch", {"command": "*** Update File: src/app.py"}, "Exit code: 1\nno match"
+    )
+    session.stop()
+    session.prompt("Change both")
+    session.edit("src/app.py")
+    session.edit(web / "src/app.py")
+    session.stop()
+    session.turn("Only a scratch file", home / "scratch.txt")
+    Session(home, "loose").turn("remember that this is no repository", "file.txt")
+    configure(codingMode__branchScope=True)
+    git(api, "checkout", "-q", "--detach")
+    session.turn("remember that HEAD is detached", "src/app.py")
+    git(api, "checkout", "-q", "main")
+    configure(capture__enabled=False)
+    session.turn("remember that capture is off", "src/app.py")
+    assert [at(folder).list() for folder in (api, web, home)] == [[], [], []]
+
+
+def test_a_note_belongs_where_its_prompt_was_given(api, web):
+    configure(codingMode__branchScope=True)
+    session = Session(api)
+    session.prompt("Tune the walrus_cache")
+    session.edit("src/app.py")
+    git(api, "checkout", "-qb", "later")
+    Session(web).stop()
+    assert at(api).list() == at(web).list() == []
+    git(api, "checkout", "-q", "main")
+    assert [note.scope_branch for note in at(api).list()] == ["main"]
+
+
+def test_a_note_says_its_branch_ranks_low_and_is_not_shown_to_its_session(api):
+    git(api, "checkout", "-qb", "topic")
+    session = Session(api)
+    session.turn(
+        "Tune the walrus_cache eviction size", "src/app.py", "Tuned the walrus_cache eviction size."
+    )
+    assert ids_in(session.start("compact") + session.prompt("walrus_cache eviction size")) == []
+    git(api, "checkout", "-q", "main")
+    saved = at(api).remember("The walrus_cache is shared between tenants and regions.")
+    told = Session(api, "next").prompt("walrus_cache eviction size")
+    assert ids_in(told)[0] == saved.id
+    assert "work note from branch topic" in told
+
+
+def test_a_session_leaves_only_a_few_notes(api):
+    for number in range(8):
+        Session(api).turn(f"Walrus step {number}", "src/app.py")
+    assert [text[:20] for text in texts(at(api).list())] == [
+        f"Asked: Walrus step {n}" for n in (7, 6, 5)
+    ]
+
+
+def test_a_go_ahead_and_an_interrupted_turn_keep_what_was_asked(api):
+    session = Session(api)
+    session.prompt("Could the ledger use decimals?")
+    session.stop("It could.")
+    session.prompt("yes, go ahead")
+    session.edit("src/pay.py")
+    session.prompt("and the tax too")
+    session.stop()
+    [note] = at(api).list()
+    assert "ledger use decimals? / yes, go ahead. / and the tax too" in note.content
+
+
+def test_remnics_own_block_is_never_captured(api):
+    at(api).remember("The zanzibar rule.")
+    told = Session(api, "first").start()
+    Session(api).turn(
+        f"Apply this:\n{told}", "src/app.py", f"I followed\n{told.splitlines()[2]}\nit."
+    )
+    assert sum("zanzibar" in text for text in texts(at(api).list())) == 1
+
+
+def test_with_several_cursor_roots_nothing_is_captured(api, web):
+    event = recorded("cursor", "before-submit-prompt", api, prompt="remember that it is either")
+    answer("cursor", event | {"workspace_roots": [str(api), str(web)]})
+    assert at(api).list() == at(web).list() == []

@@ -1,0 +1,164 @@
+import json
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from remnic.connectors import jsonc
+from remnic.connectors.clients import CLIENTS
+from tests.support import BIN, write
+
+THEIR_HOOK = {"hooks": [{"type": "command", "command": "notify --not remnic-hook"}]}
+SERVERS = '{\n\t// mine\n\t"%s": {\n\t\t"other": {"command": "x"}, /* keep */\n\t},\n}\n'
+THEIRS = {
+    "claude-code": {
+        ".claude/settings.json": json.dumps(
+            {"model": "é", "hooks": {"Stop": [THEIR_HOOK]}, "permissions": {"allow": ["Read"]}},
+            indent=4,
+        ),
+        ".claude.json": '\ufeff{\r\n  "numStartups": 1.50\r\n}\r\n',
+    },
+    "codex-cli": {
+        ".codex/hooks.json": json.dumps({"hooks": {"Stop": [THEIR_HOOK]}}),
+        ".codex/config.toml": '# mine\r\nmodel = "x" # keep\r\n\r\n[mcp_servers.other]\r\ncommand = "x"\r\n',
+    },
+    "cursor": {
+        ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}',
+        ".cursor/mcp.json": SERVERS % "mcpServers",
+        ".cursor/permissions.json": '{"mcpAllowlist": ["other:*"]}',
+    },
+    "gemini-cli": {".gemini/settings.json": '{\n  "theme": "dark" // keep\n}\n'},
+    "vscode": {
+        str(CLIENTS["vscode"].folder().relative_to(Path.home()) / "mcp.json"): SERVERS % "servers"
+    },
+}
+
+
+def contents(home, names):
+    return {name: (home / name).read_bytes().decode() for name in names}
+
+
+def state(cli, home, name):
+    return next(c["state"] for c in cli(home, "connectors", "list")["clients"] if c["name"] == name)
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_install_twice_and_remove_gives_back_the_users_files(home, cli, name):
+    write(home, THEIRS[name])
+    assert str(BIN / "remnic") in cli.text(home, "connectors", "install", name, "--dry-run")
+    assert contents(home, THEIRS[name]) == THEIRS[name]
+    cli(home, "connectors", "install", name)
+    installed = contents(home, THEIRS[name])
+    assert all("remnic" in text for text in installed.values())
+    assert state(cli, home, name) == ("untrusted" if name == "codex-cli" else "connected")
+    assert cli(home, "connectors", "install", name)["clients"][0]["changed"] == []
+    cli(home, "connectors", "remove", name)
+    assert contents(home, THEIRS[name]) == THEIRS[name]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_in_an_empty_home(home, cli, name):
+    assert cli(home, "connectors", "remove", name)["clients"][0]["changed"] == []
+    changed = cli(home, "connectors", "install", name)["clients"][0]["changed"]
+    assert state(cli, home, name) in ("connected", "untrusted")
+    cli(home, "connectors", "remove", name)
+    assert "remnic" not in "".join(contents(home, changed).values())
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("claude-code", ".claude.json", '{"a": 1,}'),
+        ("claude-code", ".claude/settings.json", '{"hooks": []}'),
+        (
+            "claude-code",
+            ".claude.json",
+            '{"mcpServers": {"remnic": {"url": "http://localhost:4318"}}}',
+        ),
+        ("codex-cli", ".codex/config.toml", "model = "),
+        ("codex-cli", ".codex/config.toml", "mcp_servers = 3"),
+        ("cursor", ".cursor/mcp.json", "[]"),
+    ],
+)
+def test_a_file_that_cannot_be_used_leaves_every_file_untouched(home, cli, name, file, text):
+    files = THEIRS[name] | {file: text}
+    write(home, files)
+    assert f"{file} was left untouched" in cli.fails(home, "connectors", "install", name)
+    assert contents(home, files) == files
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers = { other = { command = "x" } }\n',
+        'mcp_servers.other.command = "x"\nmodel = "m"\n',
+        '[mcp_servers.a]\ncommand = "x"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "y"\n# last word\n',
+        "mcp_optional_startup_grace_ms = 5000\n",
+    ],
+)
+def test_other_ways_to_write_codexs_toml(home, cli, text):
+    write(home, {".codex/config.toml": text})
+    config = home / ".codex/config.toml"
+    cli(home, "connectors", "install", "codex-cli")
+    assert tomllib.loads(config.read_text())["mcp_servers"]["remnic"]["args"] == ["mcp"]
+    config.write_text(config.read_text() + "# added later\n[later]\nx = 1\n")
+    cli(home, "connectors", "remove", "codex-cli")
+    assert tomllib.loads(config.read_text()) == tomllib.loads(text) | {"later": {"x": 1}}
+    assert [
+        line
+        for line in f"{text}# added later".splitlines()
+        if line[0] == "#" and line not in config.read_text()
+    ] == []
+
+
+def test_a_symlink_and_its_permissions_survive(home, cli):
+    write(home, {"dotfiles/claude.json": "{}"})
+    (home / "dotfiles/claude.json").chmod(0o640)
+    (home / ".claude.json").symlink_to("dotfiles/claude.json")
+    cli(home, "connectors", "install", "claude-code")
+    assert (home / ".claude.json").is_symlink()
+    assert (home / ".claude.json").stat().st_mode & 0o777 == 0o640
+
+
+def test_commands_are_absolute_quoted_and_carry_the_config(home, cli):
+    config = home / "it's $here.json"
+    config.write_text("{}")
+    assert "trust" in cli.text(home, "connectors", "install", "codex-cli", "--config", config.name)
+    [group] = json.loads((home / ".codex/hooks.json").read_text())["hooks"]["Stop"]
+    words = shlex.split(group["hooks"][0]["command"])
+    assert words == [str(BIN / "remnic-hook"), "codex-cli", "--config", str(config)]
+    settings = tomllib.loads((home / ".codex/config.toml").read_text())
+    assert settings["mcp_servers"]["remnic"]["args"] == ["mcp", "--config", str(config)]
+    assert "hooks" not in settings
+    assert "required" not in settings["mcp_servers"]["remnic"]
+
+
+def test_doctor_finds_a_command_that_is_gone_and_install_mends_it_in_place(home, cli):
+    cli(home, "connectors", "install", "claude-code")
+    path = home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"].append(THEIR_HOOK)
+    path.write_text(json.dumps(settings).replace(str(BIN), "/gone"))
+    assert "/gone/remnic-hook no longer exists" in cli.fails(home, "doctor")
+    cli(home, "connectors", "install", "claude-code")
+    assert json.loads(path.read_text()) == settings
+
+
+SCALARS = st.none() | st.integers(2) | st.text('a/*",]}\\é', max_size=4)
+KEYS = st.text("abc/", max_size=2)
+VALUES = st.recursive(
+    SCALARS, lambda v: st.lists(v, max_size=4) | st.dictionaries(KEYS, v, max_size=4), max_leaves=10
+)
+
+
+@given(
+    st.dictionaries(KEYS, VALUES), st.dictionaries(KEYS, VALUES), st.sampled_from([None, 2, "\t"])
+)
+def test_any_json_edit_gives_the_wanted_value_and_keeps_comments(before, after, indent):
+    text = "/* head */" + json.dumps(before, indent=indent).replace("\n", " // note\n") + "// tail"
+    edited = jsonc.updated(text, after)
+    assert jsonc.loads(edited) == after
+    assert (edited[:10], edited[-7:]) == ("/* head */", "// tail")

@@ -1,0 +1,185 @@
+"""The real `remnic-hook` process, and the daemon behind it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import remnic
+from remnic.config import default_file
+from remnic.hooks import control, entry
+from tests.support import (
+    BIN,
+    at,
+    configure,
+    context_of,
+    data_folder,
+    eventually,
+    git,
+    run_remnic,
+    write,
+)
+
+FACT = "ERR_POOL_EXHAUSTED means that a transaction was left open."
+HOOK = (BIN / "remnic-hook", "claude-code")
+# Far above the hook's own limit: these tests catch a hang, and the benchmarks measure delay.
+HANG_S = 30
+
+
+def event(folder, prompt="ERR_POOL_EXHAUSTED"):
+    fields = {"hook_event_name": "UserPromptSubmit", "session_id": uuid.uuid4().hex}
+    return json.dumps(fields | {"cwd": str(folder), "prompt": prompt}).encode()
+
+
+def hook(payload, command=HOOK, **options):
+    done = subprocess.run(command, input=payload, capture_output=True, timeout=HANG_S, **options)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return context_of(done.stdout)
+
+
+def answers(folder, *args, **options):
+    """A busy test machine can use up a hook's time, which is silence and no failure."""
+    return eventually(lambda: FACT in hook(event(folder), *args, **options))
+
+
+def daemon(command="status"):
+    return json.loads(run_remnic("daemon", command, "--json").stdout)
+
+
+def daemons():
+    listed = subprocess.check_output(["ps", "-ww", "-eo", "args="], text=True)
+    return [line for line in listed.splitlines() if f"hooks.daemon {data_folder()}" in line]
+
+
+@pytest.fixture(autouse=True)
+def fact(api):
+    at(api).remember(FACT)
+
+
+def test_the_entry_imports_next_to_nothing():
+    code = "import sys; had = set(sys.modules); import remnic.hooks.entry; print(*set(sys.modules) - had)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert loaded <= {"remnic", "remnic.hooks", "remnic.hooks.entry", "_socket", "time"}
+
+
+def test_twenty_hooks_from_cold_leave_one_daemon(api):
+    with ThreadPoolExecutor(20) as pool:
+        told = list(pool.map(hook, [event(api) for _ in range(20)]))
+    assert all(FACT in text for text in told if text)
+    assert answers(api)
+    eventually(lambda: len(daemons()) == 1)
+    assert (data_folder() / entry.SOCKET_NAME).stat().st_mode & 0o077 == 0
+
+
+def test_start_status_stop():
+    assert daemon() == {"running": False, "pid": None}
+    started = daemon("start")
+    assert started["running"]
+    assert daemon("start") == daemon() == started
+    assert daemon("stop") == {"running": False, "pid": None}
+
+
+def test_after_a_kill_the_stale_socket_is_replaced(api):
+    pid = daemon("start")["pid"]
+    os.kill(pid, signal.SIGKILL)
+    assert answers(api)
+    assert eventually(lambda: daemon()["pid"]) != pid
+
+
+def test_a_stuck_daemon_does_not_hold_the_prompt(api, cli):
+    os.kill(daemon("start")["pid"], signal.SIGSTOP)
+    assert answers(api)
+    assert "daemon stop" in cli.fails(api, "doctor")
+    assert not daemon("stop")["running"]
+
+
+def test_the_daemon_sees_changes_on_the_next_request(api, model):
+    pid = daemon("start")["pid"]
+    assert answers(api)
+    configure(codingMode__branchScope=True)
+    at(api).remember("Database migrations run with make migrate.")
+    assert "make migrate" in hook(event(api, "how should I alter the schema of a SQL table?"))
+    git(api, "checkout", "-qb", "topic")
+    assert hook(event(api, "how do database migrations run?")) == ""
+    assert daemon()["pid"] == pid
+
+
+def test_the_daemon_holds_none_of_the_clients_folders_and_runs_none_of_its_code(api):
+    write(api, {"remnic/__init__.py": "open('imported', 'w')", "json.py": "open('imported', 'w')"})
+    assert answers(api, cwd=api)
+    process = Path("/proc", str(daemon()["pid"]))
+    held = [os.path.realpath(link) for link in (process / "cwd", *process.glob("fd/*"))]
+    assert not [path for path in held if path.startswith(str(api)) or "pipe:" in path]
+    assert not (api / "imported").exists()
+
+
+def test_the_daemon_leaves_when_idle():
+    daemon("start")
+    configure(daemon__idleMinutes=0.01)
+    assert eventually(lambda: not daemons())
+
+
+def test_the_daemon_leaves_when_its_folder_is_gone():
+    daemon("start")
+    shutil.rmtree(data_folder())
+    assert eventually(lambda: not daemons())
+    assert not data_folder().exists()
+
+
+def test_after_an_upgrade_the_new_code_answers(api, home, monkeypatch):
+    shutil.copytree(Path(remnic.__file__).parent, home / "site/remnic")
+    monkeypatch.setenv("PYTHONPATH", str(home / "site"))
+    pid = daemon("start")["pid"]
+    (home / "site/remnic/hooks/daemon.py").touch()
+    assert answers(api)
+    assert eventually(lambda: answers(api) and daemon()["pid"] not in (None, pid))
+
+
+def test_a_very_long_path_and_a_named_config(api, home):
+    folder = home.joinpath(*["a long näme " * 5] * 4)
+    write(folder, {"c.json": json.dumps({"remnic": {"dataDir": "dätä"}})})
+    remnic.Remnic.open(folder / "c.json").at(api).remember(FACT + " Here.")
+    assert eventually(lambda: "Here." in hook(event(api), (*HOOK, "--config", folder / "c.json")))
+    assert control.running_pid(folder / "dätä")
+
+
+def test_without_unix_sockets_the_hook_does_the_work(api):
+    code = "import _socket; del _socket.AF_UNIX; from remnic.hooks.entry import main; main()"
+    assert answers(api, [sys.executable, "-c", code, "claude-code"])
+    assert not daemons()
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        b"",
+        b"\xff\x00{",
+        b"[]",
+        pytest.param(b"[" * 100_000, id="deep"),
+        b'{"hook_event_name": "UserPromptSubmit", "cwd": "/no/such\\u0000/x", "prompt": "\\ud800"}',
+        b'{"hook_event_name": "PostToolUse", "cwd": "/", "tool_name": "Read", "tool_input": 3}',
+    ],
+)
+def test_anything_at_all_exits_0_in_silence(payload):
+    assert hook(payload) == ""
+
+
+def test_wrong_arguments_and_an_open_stdin_exit_0(api):
+    assert hook(event(api), [HOOK[0], "--what", "--config"]) == ""
+    with subprocess.Popen(HOOK, stdin=subprocess.PIPE) as process:
+        assert process.wait(HANG_S) == 0
+
+
+def test_a_fault_is_silent_and_doctor_reports_it(api, cli):
+    write(default_file().parent, {"config.json": "{broken"})
+    eventually(lambda: hook(event(api)) == "" and (data_folder() / "hook-faults.log").exists())
+    default_file().unlink()
+    assert "config.json, line 1" in cli.fails(api, "doctor")
+    assert cli(api, "doctor", "--repair")["ok"]

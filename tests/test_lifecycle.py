@@ -1,0 +1,110 @@
+"""Branches that merge, and projects that change their name."""
+
+import shutil
+
+import pytest
+
+from tests.support import API, Session, at, commit, configure, git, texts
+
+WORK = "echo 1 > one; git add .; git commit -qm one; echo 2 > two; git add .; git commit -qm two"
+MAIN = "git checkout -q main"
+ADVANCE = "echo m > m; git add .; git commit -qm m"
+SQUASH = f"{WORK}; {MAIN}; {ADVANCE}; git merge -q --squash topic; git commit -qm squashed"
+HISTORIES = {
+    "new": (MAIN, "open"),
+    "new, and main moved on": (f"{MAIN}; {ADVANCE}", "open"),
+    "new, and kept up with main": (
+        f"{MAIN}; {ADVANCE}; git checkout -q topic; git merge -q main; {MAIN}",
+        "open",
+    ),
+    "at work": (f"{WORK}; {MAIN}", "open"),
+    "fast-forward": (f"{WORK}; {MAIN}; git merge -q topic", "merged"),
+    "merge commit": (f"{WORK}; {MAIN}; git merge -q --no-ff topic -m merge", "merged"),
+    "squash": (SQUASH, "merged"),
+    "squash, edited since": (f"{SQUASH}; echo 3 > two; git commit -qam again", "merged"),
+    "squash, deleted": (f"{SQUASH}; git branch -qD topic", "merged"),
+    "more work after the merge": (
+        f"{SQUASH}; git checkout -q topic; echo 4 > two; git commit -qam more; {MAIN}",
+        "open",
+    ),
+    "abandoned": (f"{WORK}; {MAIN}; git branch -qD topic", "gone"),
+    "deleted unused": (f"{MAIN}; git branch -qD topic", "gone"),
+}
+
+
+@pytest.fixture
+def topic(api):
+    configure(codingMode__branchScope=True)
+    git(api, "checkout", "-qb", "topic")
+    at(api).remember("The zanzibar flag is temporary.")
+    return api
+
+
+@pytest.mark.parametrize(("commands", "state"), HISTORIES.values(), ids=HISTORIES)
+def test_a_branchs_state(topic, cli, commands, state):
+    Session(topic, "other").shell(commands)
+    [branch] = cli(topic, "branches")["branches"]
+    assert (branch["branch"], branch["memories"], branch["state"]) == ("topic", 1, state)
+    opening = Session(topic).start()
+    assert ("remnic promote" in opening, "zanzibar" in opening) == (state == "merged", False)
+
+
+def test_promote_leaves_no_duplicates(topic, cli):
+    at(topic).remember("Shared.", tags=["branch"])
+    at(topic).remember("Shared.", scope="project")
+    git(topic, "checkout", "-q", "main")
+    assert cli(topic, "promote", "topic") == {"branch": "topic", "moved": 1, "duplicates": 1}
+    listed = {memory.content: memory.tags for memory in at(topic).list()}
+    assert (listed, len(at(topic).list())) == (
+        {"Shared.": ("branch",), "The zanzibar flag is temporary.": ()},
+        2,
+    )
+    assert cli(topic, "branches")["branches"] == []
+    assert "no memories" in cli.fails(topic, "promote", "topic")
+
+
+def test_turning_branch_scope_off_loses_nothing(topic, cli):
+    configure(codingMode__branchScope=False)
+    assert at(topic).list() == []
+    assert "Out of sight while branchScope is off: 1 memory on topic" in cli.text(topic, "doctor")
+    configure(codingMode__branchScope=True)
+    assert len(at(topic).list()) == 1
+
+
+@pytest.mark.parametrize("before", [None, "https://github.com/acme/old-name"])
+def test_a_changed_project_is_offered_a_link_which_can_be_undone(make_repo, web, cli, before):
+    repo = make_repo(before)
+    old = at(repo).remember("From before.")
+    old_id = at(repo).scope.project_id
+    git(repo, "remote", "set-url" if before else "add", "origin", API)
+    at(repo).remember("From after.")
+    for told in (cli.text(repo, "doctor"), Session(repo).start()):
+        assert (f"remnic projects link {old_id}" in told, "From before" in told) == (True, False)
+    cli(repo, "projects", "link", old_id)
+    assert sorted(texts(at(make_repo(API)).list())) == ["From after.", "From before."]
+    assert at(repo).remember("From before.").id == old.id
+    assert "projects link" not in cli.text(repo, "doctor")
+    assert at(web).list() == []
+    cli(repo, "projects", "unlink")
+    assert texts(at(repo).list()) == ["From after."]
+
+
+def test_a_fork_is_offered_its_upstream(api, make_repo, cli):
+    fork = make_repo("https://github.com/me/api")
+    git(fork, "remote", "add", "upstream", API)
+    assert "projects link" not in cli.text(fork, "doctor")
+    at(api).remember("From upstream.")
+    assert "projects link origin:1e4128db" in cli.text(fork, "doctor")
+    cli(fork, "projects", "link", "https://github.com/acme/api")
+    at(fork).remember("From the fork.")
+    assert len(at(api).list()) == len(at(fork).list()) == 2
+    assert "own project" in cli.fails(api, "projects", "link", API)
+    assert "No project has" in cli.fails(api, "projects", "link", "origin:00000000")
+
+
+def test_another_repository_in_an_old_folder_is_offered_nothing(api, web, cli):
+    commit(api)
+    at(api).remember("Of the old one.")
+    shutil.rmtree(api)
+    web.rename(api)
+    assert "acme/api" not in Session(api).start() + cli.text(api, "doctor")

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from remnic.mcp.stdio import StdioCaller
+from remnic.mcp.tools import BY_NAME
+from remnic.text.masking import mask_secrets
+from tests.support import Session, at, commit, files_holding, write_lines
+
+# Put together here, so that no scanner takes this file for a leak.
+BODY = "Zq8x1Lm4Vb7Nc2Xd5Fg9Hj3Kp6Rt0Wy8Ua1Se4Di"
+TOKEN = "ghp" + "_" + BODY[:36]
+KEY_LINE = "MIIEvQ" + BODY
+KEY_START, KEY_END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+PREFIXES = "github_pat_ glpat- xoxb- sk_live_ sk-ant-api03- sk-proj- AIza hf_ npm_ whsec_".split()
+
+SECRETS = [
+    *((f"use {prefix}{BODY} here", BODY) for prefix in PREFIXES),
+    (f"令牌是{TOKEN}。", TOKEN),
+    (f"GITHUB_{TOKEN}", TOKEN),
+    ("AKIA" + BODY[:16].upper(), BODY[:16].upper()),
+    (f"eyJ{BODY}.eyJ{BODY}.{BODY}", BODY),
+    (f"{KEY_START}\nProc-Type: 4,ENCRYPTED\n\n{KEY_LINE}\nab==\n{KEY_END}", KEY_LINE),
+    (f'"key": "{KEY_START}\\n{KEY_LINE}\\n', KEY_LINE),
+    ("postgres://app:s3cr@t/x@db.internal/app", "s3cr"),
+    ("redis://:hunter2@cache:6379", "hunter2"),
+    (f"https://{BODY}@github.com/acme/api", BODY),
+    (f"https://hooks.slack.com/services/T01/B02/{BODY}", BODY),
+    (f"Authorization: Bearer {BODY}", BODY),
+    (f"curl https://x.test/?a=1&api_key={BODY}&b=2", BODY),
+    ("run with password=hunter2 today", "hunter2"),
+    ("DB_PASSWORD = 'correct horse'", "horse"),
+    ('{"clientSecret": "swordfish"}', "swordfish"),
+    ("password: swordfish", "swordfish"),
+    ("password=pa$$(w0rd", "w0rd"),
+    ("the admin password is Tr0ub4dor&3", "Tr0ub4dor"),
+    ("mysql --password hunter22 db", "hunter22"),
+    (f"AWS_SECRET_ACCESS_KEY={BODY}/x+", BODY),
+    (f"AWS_SECRET_ACCESS_KEY=/{BODY}", BODY),
+    ("curl -u admin:hunter2 https://x.test", "hunter2"),
+]
+HARMLESS = [
+    "the token is refreshed hourly",
+    "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.",
+    "tenant 123e4567-e89b-12d3-a456-426614174000",
+    "Password: must have twelve characters",
+    "The password is SHA-256 hashed",
+    "password=$DB_PASSWORD, token=${TOKEN}, secret=<your secret>",
+    "token = os.environ['TOKEN']; password = get_password()",
+    "max_tokens=4096 and tokenizer=bert-base-uncased",
+    "password: str",
+    "ssh://git@github.com:22/acme/api and git@github.com:acme/api",
+    "http://localhost:3000/users/@me and http://localhost:3000,mail@example.com",
+    "sk-learn and task-runner-with-a-very-long-name-0123456789",
+    "send it as a Bearer token",
+    "SECRET_KEY_FILE=/run/secrets/key and token=~/.config/token",
+]
+
+
+@pytest.mark.parametrize(("text", "secret"), SECRETS)
+def test_secrets_are_masked_once(text, secret):
+    masked, kinds = mask_secrets(text)
+    assert (secret in masked, bool(kinds)) == (False, True), masked
+    assert mask_secrets(masked) == (masked, [])
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_what_is_no_secret_is_left_alone(text):
+    assert mask_secrets(text) == (text, [])
+
+
+@given(st.text(), st.text())
+def test_a_token_is_masked_in_any_surroundings(before, after):
+    assert TOKEN not in mask_secrets(f"{before} {TOKEN} {after}")[0]
+
+
+def test_every_way_in_masks_and_says_so(make_repo, cli, home):
+    repo = make_repo(f"https://dev:{BODY}@github.com/acme/api")
+    said = [cli.run(repo, "remember", f"a {TOKEN}", "--tag", TOKEN, "--ref", TOKEN).err]
+    said.append(cli.run(repo, "edit", at(repo).remember("b").id, f"b {TOKEN}").err)
+    said.append(
+        BY_NAME["remnic_memory_store"].run(StdioCaller(None, repo), {"content": f"c {TOKEN}"})
+    )
+    lines = write_lines(home / "in.jsonl", [{"content": f"d {TOKEN}", "author": TOKEN}])
+    said.append(cli.text(repo, "import", lines))
+    commit(repo, {"f": ""}, f"Rotate the key\n\nThe old one, {TOKEN}, leaked into the build logs.")
+    said.append(cli.text(repo, "learn"))
+    session = Session(repo)
+    said.append(session.prompt(f"remember that e is {TOKEN}"))
+    session.turn("x" * 180 + f" {TOKEN}", "f", f"Used {TOKEN}.")
+    assert [text for text in said if "masked" not in text] == []
+    assert len(at(repo).list()) == 7
+    printed = (
+        cli.text(repo, "doctor") + cli.text(repo, "export") + json.dumps(cli(repo, "projects"))
+    )
+    assert BODY[:12] not in printed
+    assert files_holding(BODY[:12]) == []

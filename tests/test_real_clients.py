@@ -1,0 +1,96 @@
+"""The real Claude Code and Codex, wired only by `connectors install`, against a scripted model."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests import drive
+from tests.support import at, need, run_remnic, texts
+
+NAMES = {"claude": "claude-code", "codex": "codex-cli"}
+FACT = "Refunds are keyed by the zanzibar ledger id."
+
+
+@pytest.fixture
+def run(home, model):
+    for client, name in NAMES.items():
+        need(shutil.which(client), f"the {client} CLI on PATH")
+        assert run_remnic("connectors", "install", name).returncode == 0
+    isolates = (
+        shutil.which("unshare") and subprocess.run(["unshare", "-cn", "true"]).returncode == 0
+    )
+    need(isolates, "user namespaces, to keep the clients off the network")
+
+    def run(client, folder, prompt, *steps, **options):
+        result = drive.run(client, prompt, steps, repo=folder, home=home, **options)
+        assert (result.returncode, result.unused_steps) == (0, []), result.stderr
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_fact_stored_in_the_first_turn_reaches_a_clone_and_no_other_repository(
+    run, api, web, make_repo, client
+):
+    store = {"tool": "mcp__remnic__remnic_memory_store", "args": {"content": FACT}}
+    first = run(client, api, "Note how refunds are keyed.", store, {"say": "Noted."})
+    assert first.first_seen("Save a lasting fact for later sessions") == 0
+    assert texts(at(api).list()) == [FACT]
+    assert run(client, make_repo("https://github.com/acme/api"), "Hello.").first_seen(FACT) == 0
+    other = run(client, web, "How are refunds keyed in the ledger?")
+    assert other.first_seen("save it with remnic_memory_store") == 0
+    assert other.first_seen("zanzibar") is None
+
+
+@pytest.mark.parametrize(("writer", "reader"), [("claude", "codex"), ("codex", "claude")])
+def test_one_clients_edit_is_told_to_the_other(run, api, web, writer, reader):
+    edit = {"edit": "src/app.py", "old": "TIMEOUT = 30", "new": "TIMEOUT = 60"}
+    run(
+        writer,
+        api,
+        "Raise the timeout.",
+        {"read": "src/app.py"},
+        edit,
+        {"say": "Doubled it for zanzibar."},
+    )
+    assert [note.entity_refs for note in at(api).list()] == [("src/app.py",)]
+    assert run(reader, api, "Where were we?").first_seen("Doubled it for zanzibar.") == 0
+    assert run(reader, web, "Where were we with the timeout?").first_seen("zanzibar") is None
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_reading_a_file_or_a_diff_brings_its_memory(run, api, client):
+    at(api).remember("Ask the zanzibar team.", refs=["src/pay.py"])
+    at(api).remember("Mind the quokka.", refs=["src/app.py"])
+    for number in range(10):  # these fill the opening note
+        at(api).remember(f"Decision {number}.", category="decision")
+    (api / "src/app.py").write_text("TIMEOUT = 5\n")
+    result = run(
+        client, api, "Hello.", {"read": "src/pay.py"}, {"shell": "git diff"}, {"say": "Seen."}
+    )
+    assert (result.first_seen("zanzibar"), result.first_seen("quokka")) == (1, 2)
+
+
+def test_codex_runs_no_hook_until_the_user_trusts_it(run, api):
+    at(api).remember(FACT)
+    assert run("codex", api, "Hello.", trust_hooks=False).first_seen(FACT) is None
+    assert run_remnic("doctor", cwd=api).returncode == 1
+    assert run("codex", api, "Hello.").first_seen(FACT) == 0
+    assert json.loads(run_remnic("doctor", "--json", cwd=api).stdout)["ok"]
+    assert run_remnic("connectors", "remove", "codex-cli").returncode == 0
+    assert run("codex", api, "Hello.").first_seen("remnic_") is None
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_broken_remnic_does_not_stop_the_client(run, api, home, client):
+    for name in (
+        ".claude.json",
+        ".claude/settings.json",
+        ".codex/hooks.json",
+        ".codex/config.toml",
+    ):
+        (home / name).write_text((home / name).read_text().replace("/bin/remnic", "/gone/remnic"))
+    assert run(client, api, "Still there?", {"say": "Yes."}).first_seen("Still there?") == 0
