@@ -1,6 +1,5 @@
 """Show that import, export and masking grow in step with their input."""
 
-import os
 import subprocess
 import sys
 import time
@@ -10,6 +9,11 @@ from sandbox import Sandbox, sandbox
 
 from remnic.text.masking import mask_secrets
 
+PEAK_OF_CHILD = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 NEARLY_SECRETS = [
     *("a", "a:", "://a:", "://a:b@", "eyJ", "eyJaaaaaaaaa.", "sk-", "password=", "password='"),
     *("token: ", "bearer a", "-----BEGIN PRIVATE KEY-----", "-u a", "1", " "),
@@ -19,15 +23,10 @@ NEARLY_SECRETS = [
 def cost(box: Sandbox, *args: object) -> tuple[float, float]:
     """Return a command's seconds and its peak resident megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen(
-        box.command(*args), cwd=box.home, env=box.env, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"remnic {args[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    # Through a small process, since a child's peak starts at the size of its parent.
+    command = [sys.executable, "-c", PEAK_OF_CHILD, *box.command(*args)]
+    peak = int(subprocess.check_output(command, cwd=box.home, env=box.env))
+    return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def masking_seconds(unit: str, chars: int) -> float:
@@ -48,8 +47,9 @@ def main() -> None:
     for name in costs[0]:
         (small_s, small_mb), (large_s, large_mb) = (sized[name] for sized in costs)
         print(
-            f"{name}, 100,000 / 10,000: {large_s:.1f} s / {small_s:.1f} s = {large_s / small_s:.1f};"
-            f" {large_mb:.0f} MB / {small_mb:.0f} MB = {large_mb / small_mb:.2f}"
+            f"{name}, 100,000 / 10,000: {large_s:.1f} s / {small_s:.1f} s = "
+            f"{large_s / small_s:.1f}; {large_mb:.0f} MB"
+            f" / {small_mb:.0f} MB = {large_mb / small_mb:.2f}"
         )
     timed = {unit: [masking_seconds(unit, n) for n in (50_000, 500_000)] for unit in NEARLY_SECRETS}
     unit, (small_s, large_s) = max(timed.items(), key=lambda item: item[1][1])

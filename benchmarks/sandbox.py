@@ -9,8 +9,17 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest import mock
+
+from remnic.config import Config
+from remnic.text.embedder import Embedder
+from remnic.text.model import fetch_model, model_folder
+from remnic.transfer.importing import import_path
+from remnic.workspace import open_workspace
+from remnic.writing.vectors import fill_vectors
 
 BIN = Path(sys.executable).parent
 MODEL_HELP = "a folder that holds the model (default: fetch it)"
@@ -56,6 +65,14 @@ class Sandbox:
     def load(self, folder: Path, memories: Iterable[Mapping[str, Any]]) -> None:
         self.remnic("import", self.write_lines(memories), cwd=folder)
 
+    def load_copies(self, folders: Iterable[Path], memories: Iterable[Mapping[str, Any]]) -> None:
+        """Import the same memories into many projects, embedding each text only once."""
+        path = self.write_lines({**memory, "id": None} for memory in memories)
+        with mock.patch.object(Embedder, "embed", cache(Embedder.embed)):
+            for folder in folders:
+                workspace = open_workspace(self.config, folder)
+                fill_vectors(workspace, import_path(workspace, path).added)
+
     def hook(self, folder: Path, session: str, **event: object) -> str:
         """Run the real hook, and return what it prints."""
         return subprocess.run(
@@ -83,9 +100,6 @@ def sandbox(model: Path | None, **settings: object) -> Iterator[Sandbox]:
 
 def fetched_model() -> Path:
     """Return the model that the tests also use, fetching it into the checkout once."""
-    from remnic.config import Config
-    from remnic.text.model import fetch_model, model_folder
-
     config = Config(data_dir=Path(__file__).resolve().parents[1] / ".tools")
     fetch_model(config, lambda message: print(message, file=sys.stderr))
     return model_folder(config)

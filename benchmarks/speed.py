@@ -153,10 +153,8 @@ def measure_scale(box: Sandbox, folder: Path, model: Path, count: int, rounds: i
     with sandbox(model) as crowded:
         same, large = (project(crowded, name, Corpus(2)) for name in ("same", "large"))
         crowded.load(same, Corpus(1).memories(count))
-        for number in range(90):
-            crowded.load(
-                crowded.repository(f"other{number}"), Corpus(100 + number).memories(count // 10)
-            )
+        others = (crowded.repository(f"other{number}") for number in range(90))
+        crowded.load_copies(others, Corpus(1).memories(count // 10))
         crowded.remnic("daemon", "start")
         box.remnic("daemon", "start")
         cases = (("90 other projects", same, 1.2), (f"{10 * count:,} in the project", large, 3))

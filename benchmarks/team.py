@@ -109,18 +109,16 @@ def measure_load(box: Sandbox, requests: int) -> bool:
     }
     print(f"{len(delays):,} requests, {tally['writes']:,} of them writes: {faults}")
     print(
-        f"{len(delays) / elapsed:.0f} a second; median {median(delays):.0f} ms, p95 {quantiles(delays, n=20)[-1]:.0f} ms"
+        f"{len(delays) / elapsed:.0f} a second; median {median(delays):.0f} ms,"
+        f" p95 {quantiles(delays, n=20)[-1]:.0f} ms"
     )
     return not any(faults.values())
 
 
 def measure_recall(shared: Sandbox, local: Sandbox, url: str, memories: int) -> None:
-    def fill(box: Sandbox) -> None:
-        for number in range(PROJECTS):
-            box.load(box.repository(f"p{number}"), Corpus(number).memories(memories // PROJECTS))
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(fill, (shared, local)))
+    for box in (shared, local):
+        folders = (box.repository(f"p{number}") for number in range(PROJECTS))
+        box.load_copies(folders, Corpus(1).memories(memories // PROJECTS))
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("VACUUM ANALYZE")  # as autovacuum would have, in a database in use
     corpus = Corpus(1000)

@@ -23,7 +23,8 @@ THEIRS = {
     },
     "codex-cli": {
         ".codex/hooks.json": json.dumps({"hooks": {"Stop": [THEIR_HOOK]}}),
-        ".codex/config.toml": '# mine\r\nmodel = "x" # keep\r\n\r\n[mcp_servers.other]\r\ncommand = "x"\r\n',
+        ".codex/config.toml": '# mine\r\nmodel = "x" # keep\r\n\r\n'
+        '[mcp_servers.other]\r\ncommand = "x"\r\n',
     },
     "cursor": {
         ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}',
@@ -76,7 +77,7 @@ def test_in_an_empty_home(home, cli, name):
         (
             "claude-code",
             ".claude.json",
-            '{"mcpServers": {"remnic": {"url": "http://localhost:4318"}}}',
+            '{"mcpServers": {"remnic": {"url": "x"}}}',
         ),
         ("codex-cli", ".codex/config.toml", "model = "),
         ("codex-cli", ".codex/config.toml", "mcp_servers = 3"),
@@ -95,7 +96,7 @@ def test_a_file_that_cannot_be_used_leaves_every_file_untouched(home, cli, name,
     [
         'mcp_servers = { other = { command = "x" } }\n',
         'mcp_servers.other.command = "x"\nmodel = "m"\n',
-        '[mcp_servers.a]\ncommand = "x"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "y"\n# last word\n',
+        '[mcp_servers.a]\ncommand = "x"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "y"\n# last\n',
         "mcp_optional_startup_grace_ms = 5000\n",
     ],
 )

@@ -64,7 +64,8 @@ def fact(api):
 
 
 def test_the_entry_imports_next_to_nothing():
-    code = "import sys; had = set(sys.modules); import remnic.hooks.entry; print(*set(sys.modules) - had)"
+    code = "import sys; had = set(sys.modules); import remnic.hooks.entry"
+    code += "; print(*set(sys.modules) - had)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert loaded <= {"remnic", "remnic.hooks", "remnic.hooks.entry", "_socket", "time"}
 

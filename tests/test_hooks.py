@@ -65,8 +65,10 @@ def test_nothing_is_shown_twice_until_compaction(api, fact):
 
 def test_an_event_from_cursor_that_arrives_twice_is_handled_once(api):
     for number in range(12):
-        at(api).remember(f"The request timeout of client {number} is long. " + "Very. " * 80)
-    event = recorded("cursor", "before-submit-prompt", api)
+        at(api).remember(f"The timeout_{number} is long. " + "Very. " * 80)
+    event = recorded(
+        "cursor", "before-submit-prompt", api, prompt="timeout_1 timeout_2 timeout_3 timeout_4"
+    )
     assert ids_in(answer("claude-code", event))
     assert answer("cursor", event) == ""
 

@@ -48,10 +48,10 @@ def test_search_edit_forget_and_restore_on_the_keyboard(api, launch, page):
     page.keyboard.type("walrus\n")
     expect(page.locator(".why")).to_contain_text("words +")
     page.get_by_role("link", name=f"Walrus {HTML}").press("Enter")
-    expect(page.get_by_label("Text")).to_have_value(f"Walrus {HTML}")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value(f"Walrus {HTML}")
     assert page.locator("img, script, .card b").count() == 0
     page.get_by_label("Category").fill("two words")
-    page.get_by_label("Text").fill("Otter\npassword=hunter2")
+    page.get_by_role("textbox", name="Text").fill("Otter\npassword=hunter2")
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("one short word")
     page.get_by_label("Category").fill("decision")

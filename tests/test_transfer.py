@@ -170,7 +170,9 @@ def test_upstreams_memories_are_recalled_where_they_came_from(api, web, home, cl
 def test_upstreams_other_spellings_are_claimed(make_repo, home, cli, origin, branch, stored):
     configure(codingMode__branchScope=True)
     files = {
-        f"old/namespaces/default-project-origin-{stored}/facts/d/a.md": "\ufeff---\r\nid: a\r\n---\r\n\r\nFound.",
+        f"old/namespaces/default-project-origin-{stored}/facts/d/a.md": (
+            "\ufeff---\r\nid: a\r\n---\r\n\r\nFound."
+        ),
         "old/namespaces/shared/facts/d/b.md": "---\nid: b\n---\n\nUnplaced.",
     }
     write(home, files)

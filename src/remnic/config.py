@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from remnic.files import replace_file
 
 PROJECT_FILE = "remnic.config.json"
 REPO_FILE = "remnic.json"
+_MEND = "Correct the file, or delete it."
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,14 @@ def load_user_config(named: Path | None) -> Config:
             f"The config file {named} does not exist.",
             fix="Create it, or correct --config or REMNIC_CONFIG_PATH.",
         )
-    return _with_layer(Config(), named or default_file())
+    path = named or default_file()
+    return _user_config(path, _read_bytes(path), os.path.expanduser("~"))
+
+
+@lru_cache(maxsize=16)
+def _user_config(path: Path, content: bytes | None, _home: str) -> Config:
+    """Every request reads the file, and few find it changed."""
+    return _with_layer(Config(), path, content)
 
 
 def with_repository_layers(
@@ -137,18 +146,22 @@ def with_repository_layers(
             return "a committed file can only narrow what is read"
         return None
 
-    return _with_layer(_with_layer(config, root / PROJECT_FILE, objection), common_dir / REPO_FILE)
+    for path, check in ((root / PROJECT_FILE, objection), (common_dir / REPO_FILE, None)):
+        config = _with_layer(config, path, _read_bytes(path), check)
+    return config
 
 
 def _with_layer(
-    config: Config, path: Path, objection: Callable[[str, object], str | None] | None = None
+    config: Config,
+    path: Path,
+    content: bytes | None,
+    objection: Callable[[str, object], str | None] | None = None,
 ) -> Config:
-    document = _read(path)
-    if document is None:
+    if content is None:
         return config
     changes: dict[str, Any] = {}
     warnings = list(config.warnings)
-    for written, section, name in _entries(document):
+    for written, section, name in _entries(_parse(path, content)):
         key, value = _KEYS_BY_LOWER_CASE.get(written.lower()), section[name]
         if value is None:
             continue
@@ -167,21 +180,27 @@ def _with_layer(
     return replace(config, **changes, files=(*config.files, path), warnings=tuple(warnings))
 
 
-def _read(path: Path) -> dict[str, Any] | None:
-    fix = "Correct the file, or delete it."
+def _read_bytes(path: Path) -> bytes | None:
+    if not os.path.lexists(path):
+        return None
     try:
         # A cloned symlink may point at a device or a pipe, which never ends.
-        if not os.path.lexists(path):
-            return None
         if not path.is_file() or path.stat().st_size > 1_000_000:
-            raise RemnicError(f"{path} is not a config file of at most 1 MB.", fix=fix)
-        document = json.loads(path.read_bytes())
+            raise RemnicError(f"{path} is not a config file of at most 1 MB.", fix=_MEND)
+        return path.read_bytes()
+    except OSError as error:
+        raise RemnicError(f"Cannot read {path}: {error.strerror}.", fix=_MEND) from None
+
+
+def _parse(path: Path, content: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(content)
     except json.JSONDecodeError as error:
-        raise RemnicError(f"{path}, line {error.lineno}: {error.msg}.", fix=fix) from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise RemnicError(f"Cannot read {path} as UTF-8 JSON: {error}.", fix=fix) from None
+        raise RemnicError(f"{path}, line {error.lineno}: {error.msg}.", fix=_MEND) from None
+    except (ValueError, RecursionError) as error:
+        raise RemnicError(f"Cannot read {path} as UTF-8 JSON: {error}.", fix=_MEND) from None
     if not isinstance(document, dict):
-        raise RemnicError(f"{path}, line 1: the config must be a JSON object.", fix=fix)
+        raise RemnicError(f"{path}, line 1: the config must be a JSON object.", fix=_MEND)
     return document
 
 
@@ -226,7 +245,8 @@ def write_setting(path: Path, key: str, typed: str) -> object:
             raise RemnicError(f"The value of {key} is not a JSON list: {error.msg}.") from None
         if isinstance(value, Path):
             value = os.path.abspath(value)
-    document = _read(path) or {}
+    content = _read_bytes(path)
+    document = {} if content is None else _parse(path, content)
     places = [
         (s, name) for written, s, name in _entries(document) if written.lower() == key.lower()
     ]

@@ -134,16 +134,16 @@ def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> Me
 
 def _keep_few(workspace: Workspace, session: str, newest: Memory) -> None:
     """Let the newest note supersede the session's slightest earlier ones."""
-    store = workspace.stores.local
+    store, own = workspace.stores.local, workspace.stores.sessions.marked(session, OWN)
     earlier = [
         note
-        for note in store.get(workspace.stores.sessions.marked(session, OWN))
+        for note in store.get(own)
         if (note.status, note.source, space_of(note)) == ("active", "session", space_of(newest))
         and note.id != newest.id
     ]
 
-    def worth(note: Memory) -> tuple[int, float]:
-        return len(set(note.entity_refs) - set(newest.entity_refs)), note.created_at.timestamp()
+    def worth(note: Memory) -> tuple[int, int]:
+        return len(set(note.entity_refs) - set(newest.entity_refs)), own.index(note.id)
 
     for note in sorted(earlier, key=worth, reverse=True)[_NOTES_PER_SESSION - 1 :]:
         supersede(store, note, newest)

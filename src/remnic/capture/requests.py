@@ -4,7 +4,7 @@ import re
 
 _REQUEST = re.compile(
     r"""
-    (?:[^\n:"“`>]{1,120}?[.!?]\s)??  # a sentence before it, but none that leads into a quote
+    (?:[^\n:"“`>]{1,120}?[.!?]\ )??  # a sentence before it, but none that leads into a quote
     (?:(?:please|also|and|oh|ok|okay|btw|thanks|just|always|from\snow\son)[,\s]{1,2}){0,3}
     (?:remember(?:\sthis|\sfor\s(?:later|next\stime|the\sfuture))?(?:\s?:|,?\sthat\b[:,]?)
        |请?记住[:\uff1a,\uff0c]|覚えて(?:おいて)?(?:ください)?[:\uff1a])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from remnic.connectors import events, wiring
-from remnic.connectors.documents import Document, json_document, toml_document
+from remnic.connectors.documents import Document, inline_table, json_document, toml_document
 
 NAME = "codex-cli"
 _MATCHERS = {
@@ -41,7 +41,10 @@ def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
     if _GRACE not in config.data:
         config.data[_GRACE] = _GRACE_MS
         config.data[_GRACE].comment(_OURS)
-    wiring.set_server(config, "mcp_servers", {**commands.server(), "omit_tools_from": ["deferred"]})
+    server = {**commands.server(), "omit_tools_from": ["deferred"]}
+    if re.search(r"^\s*mcp_servers\s*\.", config.before, re.MULTILINE):
+        server = inline_table(server)  # a [header] among dotted keys would capture those after it
+    wiring.set_server(config, "mcp_servers", server)
 
 
 def _disconnect(documents: Sequence[Document]) -> list[str]:

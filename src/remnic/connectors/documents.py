@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,7 @@ def toml_document(path: Path) -> Document:
     def dump(new: tomlkit.TOMLDocument) -> str:
         if new.unwrap() == unchanged:
             return original
-        text = tomlkit.dumps(new).rstrip("\n")
+        text = _with_comments_of(original, tomlkit.dumps(new)).rstrip("\n")
         try:
             is_faithful = tomllib.loads(text) == new.unwrap()
         except tomllib.TOMLDecodeError:
@@ -111,3 +112,28 @@ def toml_document(path: Path) -> Document:
         return (text + "\n" if text else "").replace("\n", newline)
 
     return Document(path, before, data, dump)
+
+
+def inline_table(values: dict[str, Any]) -> dict[str, Any]:
+    import tomlkit
+
+    table = tomlkit.inline_table()
+    table.update(values)
+    return table
+
+
+def _with_comments_of(original: str, edited: str) -> str:
+    """Put back comment lines. tomlkit takes those above a table for part of the one before it."""
+    old, new = original.replace("\r\n", "\n").split("\n"), edited.split("\n")
+    lines = []
+    for kind, old_from, old_to, new_from, new_to in SequenceMatcher(
+        None, old, new, False
+    ).get_opcodes():
+        lines += new[new_from:new_to]
+        if kind != "equal":
+            lines += (
+                line
+                for line in old[old_from:old_to]
+                if line.lstrip()[:1] == "#" and line not in new
+            )
+    return "\n".join(lines)

@@ -110,7 +110,7 @@ def _subfolder(workspace: Workspace) -> str:
 def _importance(memory: Memory, subfolder: str) -> int:
     importance = 2 if memory.category in KEY_CATEGORIES else 0
     if subfolder and any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs):
-        return importance + 3
+        return importance + 4
     # A memory about certain files is shown when they are touched; the others have only this.
     return importance + (not memory.entity_refs)
 

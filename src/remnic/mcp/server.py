@@ -24,7 +24,10 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
+def build_server(
+    caller_of: Callable[[Context], Caller], *, one_client: bool = False
+) -> Server[Any]:
+    """With one client, calls run in turn on the event loop, which saves two thread switches."""
     listed = [_listing(tool) for tool in TOOLS]
 
     async def list_tools(_context: Context, _page: object) -> types.ListToolsResult:
@@ -37,6 +40,8 @@ def build_server(caller_of: Callable[[Context], Caller]) -> Server[Any]:
             if call.name not in BY_NAME:
                 raise RemnicError(f"There is no tool {call.name[:80]}.")
             run, caller = BY_NAME[call.name].run, caller_of(context)
+            if one_client:
+                return _result(run(caller, call.arguments or {}))
             return _result(await anyio.to_thread.run_sync(run, caller, call.arguments or {}))
         except ValidationError as error:
             return _result(inert(problems(error)), is_error=True)

@@ -33,7 +33,7 @@ def serve_stdio(config_file: Path | None, folder: Path) -> None:
     # Some clients start every server in one of these, whichever project is open.
     says_nothing = folder.resolve() in (Path.home().resolve(), Path(folder.anchor))
     caller = StdioCaller(config_file, None if says_nothing else folder)
-    server = build_server(lambda _: caller)
+    server = build_server(lambda _: caller, one_client=True)
 
     async def serve() -> None:
         async with stdio_server() as (incoming, outgoing):

@@ -71,24 +71,34 @@ def choose(hits: list[Hit], limit: int) -> list[Hit]:
         else hit
         for hit in hits
     ]
-    return _in_order(_deliberate_first(_best_text_kept(_in_order(hits), limit), limit))[:limit]
+    return _in_order(_deliberate_first(_both_kinds_kept(_in_order(hits), limit), limit))[:limit]
 
 
-def _best_text_kept(hits: list[Hit], limit: int) -> list[Hit]:
-    """Refs are a bias, not a filter: they cannot push out the best match of the text."""
-    if limit < 2 or len(hits) <= limit:
+def _both_kinds_kept(hits: list[Hit], limit: int) -> list[Hit]:
+    """Refs are a bias, not a filter. The best match by text, and by refs, each keep a place."""
+    sound = [hit for hit in hits if hit.relevant and not hit.memory.stale and "refs" in hit.terms]
+    kept = [max(sound, key=lambda hit: hit.text_score)] if sound else []
+    kept += [hit for hit in sound if hit.terms["refs"]][:1]
+    others = [hit for hit in hits if hit not in kept]
+    places = limit - (len(hits) - len(others))
+    if not 0 < places < len(others):
         return hits
-    best = max(hits, key=lambda hit: hit.text_score)
-    if "refs" not in best.terms or not best.relevant or best.memory.stale or best in hits[:limit]:
-        return hits
-    lifted = best.adjusted("bestText", hits[limit - 1].score - best.score + _STEP)
-    return _in_order([lifted if hit is best else hit for hit in hits])
+    bar = others[places].score + _STEP
+    return _in_order(
+        [h.adjusted("keptPlace", bar - h.score) if h in kept and h.score < bar else h for h in hits]
+    )
 
 
 def _deliberate_first(hits: list[Hit], limit: int) -> list[Hit]:
     """Keep learned memories and work notes below each relevant one that was saved on purpose."""
     deliberate = [hit for hit in hits if not hit.automatic][:limit]
-    protected = [hit.score for hit in deliberate if hit.relevant and not hit.memory.stale]
+    # Many learned memories on a subject make its words common, and so lower its relevance.
+    bar = _NEAR_THE_BEST * max((hit.text_score for hit in hits), default=0)
+    protected = [
+        hit.score
+        for hit in deliberate
+        if (hit.relevant or (hit.terms["words"] and hit.text_score >= bar)) and not hit.memory.stale
+    ]
     if not protected:
         return hits
     ceiling = min(protected)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from remnic.recall.diffs import Diff
 from remnic.text.everyday import EVERYDAY_TERMS
-from remnic.text.terms import identifier_terms, refs_naming, terms
+from remnic.text.terms import identifier_terms, path_words, refs_naming, terms
 
 MAX_QUERY_CHARS = 12_000_000
 MAX_RESULTS = 200
@@ -54,7 +54,7 @@ def diff_query(diff: Diff, touched: Sequence[str]) -> Query:
     counts: Counter[str] = Counter()
     for text, weight in (
         (prose, 4),
-        (_start(diff.files), 4),
+        (path_words(diff.files[:2000])[:_READ_CHARS], 4),
         (_start(diff.sections), 2),
         (changed, 2),
         (_start(diff.context), 1),

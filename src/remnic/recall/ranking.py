@@ -74,13 +74,13 @@ def score(
     closeness *= meaning.familiarity
     if query.is_diff:
         terms = {"words": 0.6 * _scaled(_bm25(found, weights * is_word, statistics))}
-        terms["meaning"] = 0.6 * closeness
+        terms["meaning"] = 0.45 * closeness
     else:
         terms = {"words": 0.6 * coverage, "meaning": closeness}
         terms["detail"] = 0.03 * np.log1p(np.minimum(found.length, _DETAILED_TERMS))
     exactness = _best_by_row(found, np.array([0.0] * len(query.words) + [*query.refs.values()]))
     if query.refs:
-        terms["refs"] = 0.2 * exactness + 0.2 * _scaled(_sum_by_row(found, weights * ~is_word))
+        terms["refs"] = 0.25 * exactness + 0.25 * _scaled(_sum_by_row(found, weights * ~is_word))
         terms["recency"] = 0.3 / (1 + np.maximum(now - found.created, 0) / (60 * _DAY))
     total = np.sum(list(terms.values()), axis=0)
     terms["automatic"] = np.where(found.automatic, (_AUTOMATIC_SHARE - 1) * total.clip(0), 0)
@@ -107,13 +107,14 @@ def _relevance(
     relevance: Floats = by_meaning * substance / (substance + 1)
     unread = np.isnan(found.cosine) | (meaning.familiarity < 0.5)
     if unread.any():
-        by_words = 0.3 * beyond_chance + 0.3 * coverage * np.minimum(matched, 1)
+        by_words = 0.3 * beyond_chance + 0.4 * coverage * np.sqrt(np.minimum(matched, 1))
         relevance = np.where(unread, by_words, relevance)
+    # Any long technical text is a little like any other, so it has to come closer.
+    relevance *= max(min(_SHORT_PROMPT / max(substance, 1), 1) ** 0.4, 0.5)
     if query.identifiers:
         exact = [term in query.identifiers for term in query.words] + [False] * len(query.refs)
-        relevance += 0.4 * _best_by_row(found, weights * exact) ** 2
-    # Any long technical text is a little like any other, so it has to come closer.
-    return relevance * max(min(_SHORT_PROMPT / max(substance, 1), 1) ** 0.4, 0.5)
+        relevance += 0.35 * _best_by_row(found, weights * exact) ** 2
+    return relevance
 
 
 def _floor(memories: int) -> float:

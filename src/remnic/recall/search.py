@@ -142,9 +142,11 @@ class _Run:
     ) -> list[Hit]:
         """Load each memory that `choose` could put among the first `limit`."""
         relevant = scores.relevant
+        admitted = relevant | (not unasked)
         rows = {
-            *ranking.best_rows(scores.total, limit + _SPARE, relevant if unasked else None),
-            *ranking.best_rows(scores.total, limit, relevant & ~found.automatic),
+            *ranking.best_rows(scores.total, limit + _SPARE, admitted),
+            *ranking.best_rows(scores.total, limit, admitted & ~found.automatic),
+            *ranking.best_rows(scores.total, 1, relevant & (scores.terms.get("refs", 0) > 0)),
             *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
         }
         row_of = {found.ids[row]: row for row in rows}

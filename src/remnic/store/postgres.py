@@ -23,14 +23,12 @@ from remnic.store.sql import SqlStore
 
 _PATIENT_S, _HURRIED_S = 5.0, 0.3
 _REST_AFTER_FAILURE_S = 2.0
-_TRUSTED_WHEN_USED_WITHIN_S = 0.05
 
 logging.getLogger("psycopg").addHandler(logging.NullHandler())  # or each retry goes to stderr
 
 
 class _Connection(psycopg.Connection[Any]):
     prepared = False
-    last_used = 0.0
 
 
 class PostgresStore(SqlStore):
@@ -90,7 +88,6 @@ class PostgresStore(SqlStore):
             try:
                 self._prepare(connection)
                 yield connection
-                connection.last_used = time.monotonic()
             finally:
                 self._thread.connection = None
                 self._pool.putconn(connection)
@@ -122,6 +119,8 @@ class PostgresStore(SqlStore):
 
     def _prepare(self, connection: _Connection) -> None:
         if not connection.prepared:
+            if self._hurried:
+                connection.execute("SET lock_timeout = '300ms'")
             ensure_schema(connection)
             register_vector(connection)
             connection.prepared = True
@@ -162,8 +161,6 @@ class PostgresStore(SqlStore):
 
 def _answers(connection: _Connection, deadline: float) -> bool:
     """Ping with a time limit. A frozen server keeps the socket open, and a query would hang."""
-    if time.monotonic() - connection.last_used < _TRUSTED_WHEN_USED_WITHIN_S:
-        return True
     wire = connection.pgconn
     try:
         wire.send_query(b"")

@@ -9,7 +9,7 @@ from remnic.store.evidence import Flags
 from remnic.store.segment import Row, Segment
 from remnic.store.sql import AUTOMATIC
 
-_LONGEST_TAIL = 300
+_LONGEST_TAIL = 200
 
 
 @dataclass(frozen=True)

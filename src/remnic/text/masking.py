@@ -2,7 +2,7 @@
 
 import re
 
-_TOKEN_START = r"(?<![A-Za-z0-9_-])"
+_TOKEN_START = r"(?<![A-Za-z0-9])"
 _TOKENS = {
     "github-token": r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}",
     "gitlab-token": r"gl(?:pat|ptt|dt|rt|cbt|oas)-[\w-]{20,}",
@@ -18,7 +18,7 @@ _TOKENS = {
         r"|lin_api_[A-Za-z0-9]{30,}|ATATT[\w=-]{40,}|sntry[su]_[\w+/=]{30,}|dapi[0-9a-f]{32}"
         r"|AGE-SECRET-KEY-1[A-Z0-9]{50,}|\d{8,10}:AA[\w-]{33}|remnic_[0-9a-f]{48}"
     ),
-    "jwt": r"eyJ[\w-]{8,4000}+\.[\w-]{8,20000}+\.[\w-]*",
+    "jwt": r"eyJ[\w-]{8,1000}+\.[\w-]{8,20000}+\.[\w-]*",
 }
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
@@ -35,8 +35,12 @@ _PATTERNS = [
     (
         "password",
         re.compile(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}/)(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;])(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
         ),
+    ),
+    (
+        "password",
+        re.compile(r"\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:(?!\d+\s|\d+$)(?P<secret>[^\s\"']+)"),
     ),
     ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
     (
@@ -65,7 +69,9 @@ _PLACEHOLDER = re.compile(
     r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$|(?:os|process|env)\."
     r"|(?i:true|false|none|null|nil|str|string|bool|int|bytes|required|optional)$"
 )
-_CODE = re.compile(r"[A-Za-z_][\w.]{0,200}[(\[]|(?:[A-Za-z_]{2,60}\.){1,8}[A-Za-z_]+$|~?\.?/")
+_CODE = re.compile(
+    r"[A-Za-z_][\w.]{0,200}[(\[]|(?:[A-Za-z_]{2,60}\.){1,8}[A-Za-z_]+$|[~.]/|/[a-z]+/"
+)
 _WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_][a-z]+)*|[A-Z]+(?:[-_][A-Z]+)*|[A-Z]{2,6}-?\d{1,3}")
 
 

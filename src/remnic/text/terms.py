@@ -1,5 +1,6 @@
 """Turn text and paths into search terms. Stores index a term by its 32-bit code."""
 
+import os
 import re
 import unicodedata
 import zlib
@@ -72,6 +73,11 @@ def _terms_of(token: str) -> tuple[str, ...]:
     words = [part.casefold() for part in parts if part]
     stems = [_stem(word) for word in words if word not in STOP_WORDS]
     return (_stem("".join(words)), *stems) if len(words) > 1 else tuple(stems)
+
+
+def path_words(paths: Iterable[str]) -> str:
+    """Return paths as text to search, without the extensions that most of them share."""
+    return "\n".join(os.path.splitext(path)[0] for path in paths)
 
 
 def ref_term(ref: str) -> str:

@@ -9,7 +9,7 @@ from remnic.errors import RemnicError
 from remnic.memory import MAX_CONTENT_CHARS, MAX_REFS, MAX_TAGS, Memory
 from remnic.store.protocol import Embedding, Entry, Store
 from remnic.text.masking import mask_secrets
-from remnic.text.terms import codes, ref_term, terms
+from remnic.text.terms import codes, path_words, ref_term, terms
 
 _ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
 _CATEGORY = re.compile(r"\w[\w-]{0,39}")
@@ -80,6 +80,6 @@ def write(store: Store, batch: Sequence[Admitted], embedding: Embedding | None =
 
 
 def _terms(memory: Memory) -> list[int]:
-    labels = " ".join([*memory.entity_refs[:_REFS_READ_AS_WORDS], *memory.tags])
+    labels = " ".join([path_words(memory.entity_refs[:_REFS_READ_AS_WORDS]), *memory.tags])
     refs = {ref_term(ref) for ref in memory.entity_refs}
     return codes([*terms(memory.content), *sorted(set(terms(labels))), *sorted(refs)])
