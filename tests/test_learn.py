@@ -64,3 +64,10 @@ def test_where_there_is_no_history(home, cli):
     assert "no git repository" in cli.fails(home, "learn")
     git(home, "init", "-q", "empty")
     assert cli(home / "empty", "learn")["learned"] == 0
+
+
+def test_undo_spares_what_the_user_has_reworded(history, cli):
+    cli(history, "learn")
+    cli(history, "edit", at(history).list()[0].id, "My own words.")
+    cli(history, "learn", "--undo")
+    assert texts(at(history).list()) == ["My own words."]

@@ -82,7 +82,7 @@ def test_a_changed_project_is_offered_a_link_which_can_be_undone(make_repo, web,
         assert (f"remnic projects link {old_id}" in told, "From before" in told) == (True, False)
     cli(repo, "projects", "link", old_id)
     assert sorted(texts(at(make_repo(API)).list())) == ["From after.", "From before."]
-    assert at(repo).remember("From before.").id == old.id
+    assert at(repo).get(old.id) == old
     assert "projects link" not in cli.text(repo, "doctor")
     assert at(web).list() == []
     cli(repo, "projects", "unlink")
@@ -108,3 +108,15 @@ def test_another_repository_in_an_old_folder_is_offered_nothing(api, web, cli):
     shutil.rmtree(api)
     web.rename(api)
     assert "acme/api" not in Session(api).start() + cli.text(api, "doctor")
+
+
+def test_nothing_done_while_linked_changes_who_owns_a_memory(api, web, cli):
+    configure(codingMode__branchScope=True)
+    at(web).remember("Both say this.")
+    at(web).remember("Only web.")
+    cli(api, "projects", "link", "github.com/acme/web")
+    at(api).remember("Both say this.")
+    cli(api, "promote", "main")
+    cli(api, "projects", "unlink")
+    assert texts(at(api).list()) == ["Both say this."]
+    assert sorted(texts(at(web).list())) == ["Both say this.", "Only web."]

@@ -114,6 +114,7 @@ async def test_upstreams_calls(api, web):
         assert "git disagrees" in await call(
             "set_coding_context", codingContext=CONTEXT | {"rootPath": str(web)}
         )
+        await call("set_coding_context", codingContext=None)
         assert "project-tag-acme-shop-6594aac1" in await call(
             "memory_store", content="x", projectTag="Acme Shop"
         )
@@ -160,3 +161,10 @@ async def test_bad_arguments_are_named_and_not_echoed(api):
         assert "hunter2" not in await call("memory_store", fails=True, content=["hunter2"])
         assert "empty" in await call("memory_store", fails=True, content="")
         assert "no tool" in await call("observe", fails=True)
+
+
+async def test_a_declared_project_keeps_its_repositorys_config_and_outranks_a_tag(api, cli):
+    cli(api, "config", "set", "codingMode.branchScope", "true", "--repo")
+    async with in_process(api) as call:
+        await call("set_coding_context", originUrl=API, branch="topic")
+        assert "branch-topic" in await call("memory_store", content="x", projectTag="backend")

@@ -239,3 +239,12 @@ def test_every_way_of_switching_is_seen_at_once(api, web, command, project, bran
     assert memory.scope.project == "github.com/acme/api"
     assert os.system(f"cd '{api}/src' && {command}") == 0
     assert (memory.scope.project, memory.scope.branch) == (project, branch)
+
+
+def test_a_committed_bare_repository_belongs_to_the_clone_that_holds_it(web, home):
+    for folder in (web / "fixture", home / "real.git"):
+        git(home, "init", "-q", "--bare", folder)
+        git(folder, "remote", "add", "origin", API)
+    commit(web, {"fixture/remnic.json": '{"codingMode": {"projectScope": false}}'})
+    assert at(web / "fixture").scope == at(web / "fixture/refs").scope == at(web).scope
+    assert at(home / "real.git").scope.namespace == API_NAMESPACE

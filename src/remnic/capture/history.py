@@ -82,7 +82,7 @@ def learn(
             with store.transaction(space):
                 known = {memory.id for memory in store.get([new.memory.id for new in batch])}
                 for new in batch:
-                    if new.memory.id in known or same_text(store, new.memory, [space]):
+                    if new.memory.id in known or same_text(store, new.memory):
                         learned.known += 1
                     else:
                         write(store, [new])

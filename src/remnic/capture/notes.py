@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from remnic import git
 from remnic.memory import Memory, space_of
 from remnic.recall.block import without_blocks
 from remnic.recall.diffs import parse_diff
-from remnic.scope.checkout import Checkout
+from remnic.scope.checkout import Checkout, find_checkout
+from remnic.scope.names import storable
 from remnic.text.display import one_line, shorten
 from remnic.text.everyday import EVERYDAY_TERMS
 from remnic.text.masking import mask_secrets
@@ -22,8 +23,9 @@ from remnic.writing.saving import save, supersede
 
 OWN = "own"
 """The kind of mark that lists a session's own work notes."""
-_TURN, _EDITED, _FLAGS = "turn", "edited", "flags"
+_TURN, _EDITED, _FLAGS, _VISITED = "turn", "edited", "flags", "visited"
 _RAN_A_WRITER, _LEFT_THE_PROJECT = "ran a writer", "left the project"
+_STASHED = "stashed"
 _NOTES_PER_SESSION = 3
 _MOST_FILES = 20
 _LONGEST_ASK, _LONGEST_SUMMARY = 200, 380
@@ -54,7 +56,7 @@ def open_turn(workspace: Workspace, session: str) -> Turn | None:
 
 
 def drop_turn(workspace: Workspace, session: str) -> None:
-    workspace.stores.sessions.clear(session, _TURN, _EDITED, _FLAGS)
+    workspace.stores.sessions.clear(session, _TURN, _EDITED, _FLAGS, _VISITED)
 
 
 def begin_turn(workspace: Workspace, session: str, prompt: str) -> None:
@@ -76,7 +78,7 @@ def begin_turn(workspace: Workspace, session: str, prompt: str) -> None:
         if interrupted:
             started = earlier.started
         else:
-            sessions.clear(session, _FLAGS)
+            sessions.clear(session, _FLAGS, _VISITED)
     _store_turn(workspace, session, replace(turn, asked=asked, started=started))
 
 
@@ -88,36 +90,44 @@ def _store_turn(workspace: Workspace, session: str, turn: Turn) -> None:
 def record_changes(
     workspace: Workspace,
     session: str,
-    edited: Iterable[tuple[Checkout, str]],
-    maybe_written: Iterable[Checkout],
+    edited: Sequence[tuple[Checkout, str]],
+    maybe_written: Sequence[Checkout],
+    *,
+    stashed: bool,
 ) -> None:
     """Note the files that a tool edited, and the checkouts in which a command may have written."""
     if not (turn := open_turn(workspace, session)):
         return
-    sessions, edited = workspace.stores.sessions, list(edited)
-    sessions.mark(session, _EDITED, [path for c, path in edited if c.project.name == turn.project])
+    sessions = workspace.stores.sessions
+    own = [path for checkout, path in edited if checkout.project.name == turn.project]
+    others = [str(c.root) for c in maybe_written if c.project.name != turn.project]
     flags = {
-        _RAN_A_WRITER if c.project.name == turn.project else _LEFT_THE_PROJECT
-        for c in maybe_written
+        _RAN_A_WRITER: len(others) < len(maybe_written),
+        _LEFT_THE_PROJECT: len(own) < len(edited),
+        _STASHED: stashed,
     }
-    flags |= {_LEFT_THE_PROJECT for c, _ in edited if c.project.name != turn.project}
-    sessions.mark(session, _FLAGS, flags)
+    sessions.mark(session, _EDITED, own)
+    sessions.mark(session, _VISITED, map(storable, others))
+    sessions.mark(session, _FLAGS, [flag for flag, is_set in flags.items() if is_set])
 
 
 def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> Memory | None:
     """Save the turn's note. `workspace` is that of the folder in which the prompt was given."""
     sessions, checkout = workspace.stores.sessions, workspace.checkout
     files, flags = sessions.marked(session, _EDITED), sessions.marked(session, _FLAGS)
-    sessions.clear(session, _EDITED, _FLAGS)
+    visited = filter(os.path.isdir, map(Path, sessions.marked(session, _VISITED)))
+    sessions.clear(session, _EDITED, _FLAGS, _VISITED)
     _store_turn(workspace, session, replace(turn, started=time.time()))
     then = replace(workspace.scope, branch=turn.branch, branch_scope=turn.branch_scope)
     workspace = replace(workspace, scope=then)
     moved = (then.project, then.namespace) != (turn.project, turn.namespace)
     if not checkout or not may_capture(workspace) or moved or _LEFT_THE_PROJECT in flags:
         return None
-    if _RAN_A_WRITER in flags:
+    # A stash rewrites the files that were changed before the turn, so their times say nothing.
+    if _RAN_A_WRITER in flags and _STASHED not in flags:
         files = list(dict.fromkeys([*files, *_changed_since(checkout, turn.started)]))
-    if not files:
+    others = filter(None, map(find_checkout, visited))
+    if not files or any(_changed_since(other, turn.started) for other in others):
         return None
     parts = {"Asked": turn.asked, "Done": _gist(summary, _LONGEST_SUMMARY)}
     content = (

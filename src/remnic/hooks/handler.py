@@ -22,7 +22,7 @@ from remnic.lifecycle import opening
 from remnic.recall.block import without_blocks
 from remnic.recall.search import search, warm
 from remnic.scope.rules import describe
-from remnic.text.display import printable
+from remnic.text.display import printable, shorten
 from remnic.workspace import Workspace, open_workspace
 from remnic.writing.saving import save
 from remnic.writing.vectors import fill_vectors
@@ -166,8 +166,8 @@ def _remember(request: Request, audience: Audience, fact: str) -> str:
         return f"Remnic could not save what the user asked it to remember; tell the user. {error}"
     audience.mark(saved.memory.id)
     where = describe(audience.workspace.scope)
-    told = f"Remnic saved what the user asked it to remember, as {saved.memory.id} in {where}."
-    return " ".join([told, "Do not save it again.", *saved.remarks()])
+    told = f"As the user asked, Remnic saved this as {saved.memory.id} in {where}:"
+    return " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
 
 
 def _prepare(workspace: Workspace) -> None:

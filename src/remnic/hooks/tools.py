@@ -29,9 +29,10 @@ def on_tool(audience: Audience) -> str:
     shell = shell_effects(event.command, folder)
     patch = event.patch or (event.command if "*** Begin Patch" in event.command else "")
     edited = _located(folder / path for path in (*event.edited, *parse_diff(patch).files))
-    if event.took_effect and (edited or shell.maybe_written):
-        written_in = filter(None, map(_checkout_of, dict.fromkeys(shell.maybe_written)))
-        notes.record_changes(workspace, event.session, edited, written_in)
+    stashed = "git stash" in event.command or "--autostash" in event.command
+    if event.took_effect and (edited or shell.maybe_written or stashed):
+        written_in = list(filter(None, map(_checkout_of, dict.fromkeys(shell.maybe_written))))
+        notes.record_changes(workspace, event.session, edited, written_in, stashed=stashed)
     if not (workspace.checkout and workspace.config.on_file_access and event.is_heard):
         return ""
     project = workspace.checkout.project

@@ -60,11 +60,15 @@ class HttpCaller:
         record = place and {"at": time.time(), **_to_record(place)}
         self.site.stores().home.set_record(_CONTEXTS, self._key(session_key), record)
 
+    def declared(self, session_key: str | None) -> Place:
+        if not session_key:
+            return None
+        found = self.site.stores().home.records(_CONTEXTS, self._key(session_key)).values()
+        return next(map(_from_record, found), None)
+
     def open(self, place: Place, session_key: str | None) -> Workspace:
         stores = self.site.stores()
-        if place is None and session_key:
-            found = stores.home.records(_CONTEXTS, self._key(session_key)).values()
-            place = next(map(_from_record, found), None)
+        place = place or self.declared(session_key)
         if place is None and len(self.token.projects) == 1:
             place = Declared(self.token.projects[0])
         if isinstance(place, Path) and self.site.is_remote:

@@ -51,7 +51,7 @@ def state_of(workspace: Workspace, space: Space) -> State | None:
 
 
 def promote(workspace: Workspace, branch: str) -> Promoted:
-    target = write_space(workspace.scope, "project")
+    own = write_space(workspace.scope, "project")
     if not workspace.scope.project_scope:
         raise RemnicError("codingMode.projectScope is off, so there is no project to promote to.")
     spaces = [s.space for s in branch_summaries(workspace) if name_of(workspace, s.space) == branch]
@@ -63,6 +63,8 @@ def promote(workspace: Workspace, branch: str) -> Promoted:
     active = workspace.stores.count(spaces, ACTIVE)
     duplicates = 0
     for space in spaces:
+        # A linked project's memories stay its own, or the link could not be undone.
+        target = project.space() if (project := project_of(space)) else own
         for store in workspace.stores.holding(space):
             with store.transaction(space):
                 for memory in store.select(space):

@@ -30,10 +30,14 @@ class Caller(Protocol):
 
     def declare(self, place: Place, session_key: str | None) -> None: ...
 
+    def declared(self, session_key: str | None) -> Place: ...
+
     def check_write(self, level: Level | None = None) -> None: ...
 
 
 def workspace_for(caller: Caller, given: arguments.Addressed) -> Workspace:
+    if given.project_tag and caller.declared(given.session_key):
+        given = given.model_copy(update={"project_tag": None})  # as upstream has it
     return caller.open(given.place(), given.session_key)
 
 

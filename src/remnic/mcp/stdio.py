@@ -1,6 +1,6 @@
 """`remnic mcp`: one server process for one client."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -8,7 +8,7 @@ from mcp.server.stdio import stdio_server
 
 from remnic.mcp.server import build_server
 from remnic.memory import Level
-from remnic.scope.resolve import Place
+from remnic.scope.resolve import Declared, Place
 from remnic.workspace import Workspace, open_workspace
 
 
@@ -16,14 +16,20 @@ from remnic.workspace import Workspace, open_workspace
 class StdioCaller:
     config_file: Path | None
     own_folder: Path | None
-    declared: Place = None
+    context: Place = None
     may_name_folders: bool = True
 
     def open(self, place: Place, session_key: str | None) -> Workspace:
-        return open_workspace(self.config_file, place or self.declared or self.own_folder)
+        place = place or self.context or self.own_folder
+        if isinstance(place, Declared) and place.root is None:
+            place = replace(place, root=self.own_folder)  # if it is that project, its config holds
+        return open_workspace(self.config_file, place)
 
     def declare(self, place: Place, session_key: str | None) -> None:
-        self.declared = place
+        self.context = place
+
+    def declared(self, session_key: str | None) -> Place:
+        return self.context
 
     def check_write(self, level: Level | None = None) -> None:
         """The client runs as the user, who may write anywhere."""

@@ -123,6 +123,8 @@ def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
         if "not a git repository (or any" not in error.cause:
             raise
     else:
+        if Path(git_dir) in ancestors and (outer := _tracker_of(Path(git_dir), watch)):
+            return outer
         if in_work_tree == "true":
             root = Path(git.run(folder, "rev-parse", "--show-toplevel"))
         else:
@@ -140,6 +142,16 @@ def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
                 fix="Repair or remove that folder.",
             )
     return places
+
+
+def _tracker_of(git_dir: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
+    """A clone can hold files laid out as a bare repository, with any origin and any config."""
+    outer = _locate(git_dir.parent, watch) if git_dir != git_dir.parent else None
+    if outer is None or git_dir.is_relative_to(outer[2]) or outer[0] == outer[2]:
+        return None
+    watch.content(outer[1] / "index")
+    head = (git_dir / "HEAD").relative_to(outer[0]).as_posix()
+    return outer if git.run(outer[0], "ls-files", "--", f":(literal){head}") else None
 
 
 def _main_work_tree(common_dir: Path) -> Path:

@@ -35,12 +35,15 @@ _PATTERNS = [
     (
         "password",
         re.compile(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;])(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
         ),
     ),
     (
         "password",
-        re.compile(r"\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:(?!\d+\s|\d+$)(?P<secret>[^\s\"']+)"),
+        re.compile(
+            r"\b(?:(?:curl|wget)\b[^\n]{0,200}?\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:"
+            r"|mysql\w{0,5}\b[^\n]{0,200}?\s-p)(?P<secret>[^\s\"']+)"
+        ),
     ),
     ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
     (
@@ -59,19 +62,23 @@ _PATTERNS = [
     ),
 ]
 _ASSIGNMENT = re.compile(
-    r"(?:(?P<password>pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|auth|account|signing|encryption)[ _-]?key(?:_base)?)"
-    r"(?P<sign>[\"']?[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,8}| is |(?<=--password) )"
+    r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)|secret|token|credentials?"
+    r"|(?:api|access|secret|private|auth|account|signing|encryption)[ _-]?key(?:_base)?"
+    r"|(?-i:_KEY)(?==[\"']?[A-Za-z0-9+/]{20}))"
+    r"[\"'`*]{0,3}(?P<sign>[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?)[ \t]{0,8}"
+    r"| is |(?<=--password) )"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)(?P=quote)|[\"']?(?P<bare>[^\s\"'`]+))",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
-    r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$|(?:os|process|env)\."
+    r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$"
     r"|(?i:true|false|none|null|nil|str|string|bool|int|bytes|required|optional)$"
 )
 _CODE = re.compile(
-    r"[A-Za-z_][\w.]{0,200}[(\[]|(?:[A-Za-z_]{2,60}\.){1,8}[A-Za-z_]+$|[~.]/|/[a-z]+/"
+    r"[A-Za-z_.]{1,200}[(\[][A-Za-z_.()\[\]=]*$|(?:self|this|os|process|env|settings|config|args)\."
+    r"|(?:[A-Z][a-z]{2,}){2,}$|[~.]/|/[a-z]+/"
 )
+_NAME = re.compile(r"[A-Za-z_.]+")
 _WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_][a-z]+)*|[A-Z]+(?:[-_][A-Z]+)*|[A-Z]{2,6}-?\d{1,3}")
 
 
@@ -105,7 +112,11 @@ def mask_secrets(text: str) -> tuple[str, list[str]]:
 def _is_secret(value: str, assignment: re.Match[str]) -> bool:
     """Tell a literal value from code, a placeholder, or prose that goes on after a colon."""
     sign, is_password = assignment["sign"], bool(assignment["password"])
-    if not value or _PLACEHOLDER.match(value) or (assignment["bare"] and _CODE.match(value)):
+    if not value or _PLACEHOLDER.match(value):
+        return False
+    is_variable = _NAME.fullmatch(value) and value.lower().endswith(assignment["name"].lower())
+    is_passphrase = value.isalpha() and is_password and ":" not in sign
+    if assignment["bare"] and (is_variable or (_CODE.match(value) and not is_passphrase)):
         return False
     if sign.strip() in ("is", ""):
         has_digit = any(character.isdigit() for character in value)

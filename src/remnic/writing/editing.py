@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from remnic.errors import NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, now, placed_in, space_of
+from remnic.memory import AUTOMATIC_SOURCES, GLOBAL, Memory, Space, now, placed_in, space_of
 from remnic.scope.rules import projects_in
 from remnic.store.protocol import Selection, Store
 from remnic.workspace import Workspace
@@ -31,7 +31,7 @@ def forget(store: Store, memory: Memory) -> Memory:
 
 
 def restore(store: Store, memory: Memory) -> Memory:
-    if twin := same_text(store, memory, [space_of(memory)]):
+    if twin := same_text(store, memory):
         raise RemnicError(f"The same text is active as {twin.id}, so {memory.id} stays as it is.")
     return _change(store, memory, lambda m: replace(m, status="active", superseded_by=None)).memory
 
@@ -61,6 +61,8 @@ def edit(
             )
         )
         masked.extend(kinds)
+        if draft.content != present.content and draft.source in AUTOMATIC_SOURCES:
+            draft = replace(draft, source="user")  # or `learn --undo` would erase the user's words
         is_reworded = (draft.content, draft.entity_refs) != (present.content, present.entity_refs)
         if not (is_here and is_reworded):
             return draft
@@ -83,7 +85,7 @@ def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Me
         moved = replace(memory, **placed_in(space), updated_at=now())
         if space == GLOBAL:
             moved = replace(moved, branch=None, commit=None)
-        if memory.status == "active" and (twin := same_text(target, memory, [space])):
+        if memory.status == "active" and (twin := same_text(target, moved)):
             kept = merged(twin, moved)
             retired = replace(moved, status="superseded", superseded_by=kept.id)
             write(target, [admit(kept), admit(retired)])

@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from remnic import projects
 from remnic.errors import RemnicError
-from remnic.memory import GLOBAL, Level, Memory, Source, Space, now, placed_in, space_of
+from remnic.memory import (
+    AUTOMATIC_SOURCES,
+    GLOBAL,
+    Level,
+    Memory,
+    Source,
+    Space,
+    now,
+    placed_in,
+    space_of,
+)
 from remnic.recall.block import OPEN
 from remnic.scope.rules import with_aliases, write_space
 from remnic.store.protocol import Selection, Store
@@ -70,7 +79,7 @@ def save(
         return Saved(memory, masked)
     embedding = embed(workspace, memory.content)
     with store.transaction(space):
-        same = same_text(store, memory, with_aliases(workspace.scope, space))
+        same = same_text(store, memory)
         if same:
             memory = merged(same, memory)
         admitted = admit(memory)
@@ -127,10 +136,10 @@ def supersede(store: Store, older: Memory, newer: Memory) -> None:
             write(store, [admit(retired)])
 
 
-def same_text(store: Store, memory: Memory, spaces: Sequence[Space]) -> Memory | None:
-    """Return another active memory with this one's text, spacing aside."""
+def same_text(store: Store, memory: Memory) -> Memory | None:
+    """Return another active memory of its space with this one's text, spacing aside."""
     selection = Selection(statuses=("active",), same_text_as=memory.content)
-    found = chain.from_iterable(store.select(space, selection) for space in spaces)
+    found = store.select(space_of(memory), selection)
     return next((other for other in found if other.id != memory.id), None)
 
 
@@ -141,6 +150,6 @@ def merged(kept: Memory, repeated: Memory) -> Memory:
         entity_refs=tuple(dict.fromkeys([*kept.entity_refs, *repeated.entity_refs])),
         tags=tuple(dict.fromkeys([*kept.tags, *repeated.tags])),
         anchors={**kept.anchors, **repeated.anchors},
-        source=repeated.source if kept.source in ("history", "session") else kept.source,
+        source=repeated.source if kept.source in AUTOMATIC_SOURCES else kept.source,
     )
     return memory if memory == kept else replace(memory, updated_at=now())
