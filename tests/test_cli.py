@@ -131,6 +131,10 @@ def test_every_command_takes_the_shared_options_and_is_documented(home, cli, com
     ] == []
 
 
+def test_help_cuts_no_summary_short(home, cli):
+    assert not re.findall(r".*\w\.\.\.$", cli.text(home, "--help"), re.MULTILINE)
+
+
 def test_every_setting_is_documented():
     assert [key for key in KEYS if f"`{key}`" not in (ROOT / "docs/config.md").read_text()] == []
 

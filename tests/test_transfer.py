@@ -71,7 +71,8 @@ def test_a_file_as_people_save_it(api, home, cli, content):
     ("line", "cause"),
     [
         (b"{not json", "not JSON"),
-        (b"[1]", "one JSON object"),
+        (b"1", "one JSON object"),
+        (b'[\n{"content": "x"}\n]', "array"),
         (b'{"text": "x"}', "content"),
         (b'{"content": "caf\xe9"}', "not UTF-8"),
         (b'{"content": "x", "createdAt": "03/04/2026"}', "year first"),

@@ -196,7 +196,9 @@ def _parse(path: Path, content: bytes) -> dict[str, Any]:
     try:
         document = json.loads(content)
     except json.JSONDecodeError as error:
-        raise RemnicError(f"{path}, line {error.lineno}: {error.msg}.", fix=_MEND) from None
+        raise RemnicError(
+            f"{path}, line {error.lineno}: This is not valid JSON ({error.msg}).", fix=_MEND
+        ) from None
     except (ValueError, RecursionError) as error:
         raise RemnicError(f"Cannot read {path} as UTF-8 JSON: {error}.", fix=_MEND) from None
     if not isinstance(document, dict):

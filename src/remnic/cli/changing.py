@@ -116,7 +116,7 @@ def move(
         Option("--scope", "--to", help="Default: where `remember` would write."),
     ] = None,
 ) -> None:
-    """Move memories, from any namespace, into a scope of this folder."""
+    """Move memories from anywhere into a scope of this folder."""
     workspace = run.workspace()
     space = DEFAULT if scope == "default" else write_space(workspace.scope, scope)
     if space == DEFAULT and scope != "default":

@@ -32,7 +32,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show the change and write not
 def init(
     run: Invocation, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False
 ) -> None:
-    """Fetch the model, connect the clients on this machine, and check it all."""
+    """Fetch the model, connect your clients, and check it all."""
     try:
         fetch_model(load_user_config(run.config_file), tell)
         workspace = run.workspace()

@@ -105,7 +105,7 @@ def purge(
 
 
 def list_branches(run: Invocation) -> None:
-    """List the branches that have memories, and whether each is open, merged or gone."""
+    """List the branches with memories: open, merged or gone."""
     workspace = run.workspace()
     if not workspace.checkout:
         raise RemnicError(workspace.scope.problem or "This folder is in no git repository.")

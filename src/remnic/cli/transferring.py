@@ -70,7 +70,7 @@ def export(
     run: Invocation,
     everything: Annotated[bool, Option("--all", help="Every project, not only this one.")] = False,
 ) -> None:
-    """Print this project's memories as JSON Lines, of every branch and status."""
+    """Print this project's memories as JSON Lines. Every branch and status is included."""
     for line in export_lines(run.workspace(), everything=everything):
         print(line)
 
@@ -98,7 +98,7 @@ def learn(
     ] = 1000,
     undo: Annotated[bool, Option("--undo", help="Erase what was learned here.")] = False,
 ) -> None:
-    """Seed this project's memory from the commits that explain something."""
+    """Seed memory from the commits that explain something."""
     from remnic.capture import history
 
     workspace = run.workspace()

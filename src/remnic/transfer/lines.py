@@ -95,6 +95,11 @@ def read_json_lines(path: Path) -> Iterator[Incoming]:
     for where, text in text_lines(path):
         if not text.strip():
             continue
+        if text.lstrip().startswith("["):
+            raise RemnicError(
+                f"{where}: Each line must be one JSON object, and this starts an array.",
+                fix="`jq -c '.[]'` turns an array into lines.",
+            )
         try:
             line = parse_line(json.loads(text))
         except (ValueError, RecursionError) as error:
