@@ -23,6 +23,17 @@ from tests.support import Session, answer, at, configure, git, ids_in, recorded,
         ),
         ("remember: script we use is bin/ship", "script we use is bin/ship"),
         ("remember: use pnpm\nFix the login bug", "use pnpm"),
+        ("Remember that the cache is in\nRedis now", "the cache is in\nRedis now"),
+        ("Remember that the order is:\nBuild\nTest", "the order is:\nBuild\nTest"),
+        ("Remember that we need:\n\n1. VPN\n2. approval\n\nHi", "we need:\n1. VPN\n2. approval"),
+        ("remember that staging is on 8443, can you fix the config?", "staging is on 8443"),
+        ("Remember that we ship on Tuesdays. Fix the test in a.py.", "we ship on Tuesdays."),
+        (
+            "Remember that ids are cached. Update them before a deploy.",
+            "ids are cached. Update them before a deploy.",
+        ),
+        ("remember that flaky login test, can you fix it?", None),
+        ("Remember that PR we merged last week. Revert it.", None),
         ("do you remember that we use pnpm?", None),
         ("I don't remember that being true", None),
         ("Remember that we talked about retries?", None),
@@ -44,6 +55,12 @@ def test_a_request_is_saved_and_the_agent_is_told(api):
     [memory] = at(api).list()
     assert (memory.source, memory.entity_refs) == ("user", ("src/pay.py",))
     assert (memory.id in told, ids_in(told)) == (True, [])
+
+
+def test_a_request_that_cannot_be_saved_is_not_lost_in_silence(api, home):
+    write(home, {".config/remnic/config.json": "{"})
+    assert "could not save" in Session(api).prompt("remember that we use pnpm")
+    assert Session(api).prompt("fix the build") == ""
 
 
 @pytest.mark.parametrize(
@@ -80,11 +97,19 @@ def test_a_turn_that_edits_leaves_a_note(api, client, folder, events):
         ("git stash -qu && python3 -V; git stash pop -q", None),
         ("python3 -c 'print(1)'", None),
         ("git checkout -qb other && git status", None),
+        ("git stash list; echo x >> src/app.py", ("src/app.py",)),
+        ("mkdir src/__pycache__; touch src/__pycache__/app.pyc run.log", None),
+        ("cd ../side && echo x >> src/app.py", ("src/app.py",)),
+        ("echo x >> src/app.py; git -C ../web status; git -C ../web log", ("src/app.py",)),
         ("echo x >> src/app.py; cd ../web && echo y >> src/app.py", None),
+        ('echo x >> src/app.py; echo y >> "$HOME/web/src/app.py"', None),
+        ("echo x >> src/app.py; export W=$PWD/../web; rm ${W}/src/app.py", None),
+        ("echo x >> src/app.py; sh -c 'cd ../web; touch new'", None),
     ],
 )
 def test_changes_made_in_the_shell(api, web, command, refs):
     write(api, {"dirty/before.txt": ""})
+    git(api, "worktree", "add", "-q", "../side")
     time.sleep(0.02)  # file times are coarser than the clock
     session = Session(api)
     session.prompt("Change the timeout")
@@ -115,6 +140,65 @@ def test_turns_that_leave_nothing(api, web, home):
     configure(capture__enabled=False)
     session.turn("remember that capture is off", "src/app.py")
     assert [at(folder).list() for folder in (api, web, home)] == [[], [], []]
+
+
+def test_a_turn_that_reverts_a_file_in_another_repository_leaves_nothing(api, web):
+    write(web, {"src/app.py": "dirty"})
+    time.sleep(0.02)
+    session = Session(api)
+    session.prompt("Undo it there, and do it here")
+    time.sleep(0.02)
+    session.edit("src/app.py")
+    session.shell("git -C ../web checkout -- src/app.py")
+    session.stop()
+    assert at(api).list() == []
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+@pytest.mark.parametrize("by_shell", [False, True])
+def test_a_prompt_about_another_repository_is_not_carried_on(api, web, interrupted, by_shell):
+    session = Session(api)
+    session.prompt("In web, set the Globex price")
+    time.sleep(0.02)
+    session.shell("echo y >> ../web/src/app.py") if by_shell else session.edit(web / "src/app.py")
+    if not interrupted:
+        session.stop()
+    session.turn("continue", "src/app.py")
+    assert texts(at(api).list()) == ["Asked: continue. Done: Done."]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "branch"),
+    [
+        ("git checkout -qb topic", "git status", "topic"),
+        ("git status", "git switch -qc topic && git commit -qam Edit", "topic"),
+        ("git checkout -qb topic", "git commit -qam Edit && git checkout -q main", "topic"),
+        ("git status", "git commit -qam Edit && git checkout -q old", "main"),
+    ],
+)
+def test_a_note_names_the_branch_that_has_the_work(api, before, after, branch):
+    git(api, "branch", "old")
+    session = Session(api)
+    session.prompt("Tune the walrus_cache")
+    session.shell(before)
+    session.edit("src/app.py")
+    session.shell(after)
+    session.stop()
+    assert [note.branch for note in at(api).list()] == [branch]
+
+
+def test_a_clients_own_prompt_is_not_what_was_asked(api):
+    session = Session(api)
+    session.prompt("Migrate the ledger")
+    session.stop()
+    session.turn("<task-notification>\n<id>7</id> done", "src/app.py")
+    assert texts(at(api).list()) == ["Asked: Migrate the ledger. Done: Done."]
+
+
+def test_a_file_brings_up_only_its_latest_work_note(api):
+    for number in range(3):
+        Session(api, f"earlier {number}").turn(f"Walrus step {number}", "src/app.py")
+    assert len(ids_in(Session(api).read("src/app.py"))) == 1
 
 
 def test_a_note_belongs_where_its_prompt_was_given(api, web):

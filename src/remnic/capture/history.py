@@ -88,7 +88,8 @@ def learn(
                         write(store, [new])
                         learned.added += 1
                         learned.masked += "[masked:" in new.memory.content
-            progress(learned.added + learned.known, most)
+            done = learned.added + learned.known
+            progress(done, most if len(batch) == _BATCH else done)
     return learned
 
 

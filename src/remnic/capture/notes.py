@@ -1,145 +1,66 @@
 """Work notes: what a turn was asked, how the agent summed it up, and which files it changed."""
 
-import json
 import os
 import re
-import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from remnic import git
+from remnic.capture import turns
+from remnic.capture.turns import Turn
 from remnic.memory import Memory, space_of
-from remnic.recall.block import without_blocks
-from remnic.recall.diffs import parse_diff
 from remnic.scope.checkout import Checkout, find_checkout
-from remnic.scope.names import storable
-from remnic.text.display import one_line, shorten
-from remnic.text.everyday import EVERYDAY_TERMS
-from remnic.text.masking import mask_secrets
-from remnic.text.terms import terms
 from remnic.workspace import Workspace
 from remnic.writing.saving import save, supersede
 
 OWN = "own"
 """The kind of mark that lists a session's own work notes."""
-_TURN, _EDITED, _FLAGS, _VISITED = "turn", "edited", "flags", "visited"
-_RAN_A_WRITER, _LEFT_THE_PROJECT = "ran a writer", "left the project"
-_STASHED = "stashed"
 _NOTES_PER_SESSION = 3
 _MOST_FILES = 20
-_LONGEST_ASK, _LONGEST_SUMMARY = 200, 380
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_LONGEST_SUMMARY = 380
+_BY_PRODUCT = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|[^/]+\.egg-info)/"
+    r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
+)
 
 
-@dataclass(frozen=True)
-class Turn:
-    root: str
-    project: str | None
-    branch: str | None
-    branch_scope: bool
-    namespace: str | None
-    asked: str = ""
-    started: float = 0.0
-
-    def place(self) -> "Turn":
-        return replace(self, asked="", started=0.0)
-
-
-def may_capture(workspace: Workspace) -> bool:
-    return bool(workspace.config.capture and workspace.checkout and workspace.scope.namespace)
-
-
-def open_turn(workspace: Workspace, session: str) -> Turn | None:
-    marked = workspace.stores.sessions.marked(session, _TURN)
-    return Turn(**json.loads(marked[-1])) if marked else None
-
-
-def drop_turn(workspace: Workspace, session: str) -> None:
-    workspace.stores.sessions.clear(session, _TURN, _EDITED, _FLAGS, _VISITED)
-
-
-def begin_turn(workspace: Workspace, session: str, prompt: str) -> None:
-    """Note where and what was asked. A turn that was interrupted goes on in this one."""
-    sessions, scope = workspace.stores.sessions, workspace.scope
-    earlier = open_turn(workspace, session)
-    turn = Turn(str(scope.root), scope.project, scope.branch, scope.branch_scope, scope.namespace)
-    if not may_capture(workspace) or (earlier and earlier.place() != turn):
-        drop_turn(workspace, session)
-        earlier = None
-    if not may_capture(workspace):
-        return
-    asked, started = _gist("\n".join(parse_diff(prompt[:4000]).prose), _LONGEST_ASK), time.time()
-    if earlier:
-        interrupted = bool(sessions.marked(session, _EDITED))
-        # "Yes, go ahead" says what was asked only together with the prompt before it.
-        if interrupted or set(terms(asked)) <= EVERYDAY_TERMS:
-            asked = shorten(f"{earlier.asked} / {asked}", _LONGEST_ASK)
-        if interrupted:
-            started = earlier.started
-        else:
-            sessions.clear(session, _FLAGS, _VISITED)
-    _store_turn(workspace, session, replace(turn, asked=asked, started=started))
-
-
-def _store_turn(workspace: Workspace, session: str, turn: Turn) -> None:
-    workspace.stores.sessions.clear(session, _TURN)
-    workspace.stores.sessions.mark(session, _TURN, [json.dumps(asdict(turn))])
-
-
-def record_changes(
-    workspace: Workspace,
-    session: str,
-    edited: Sequence[tuple[Checkout, str]],
-    maybe_written: Sequence[Checkout],
-    *,
-    stashed: bool,
-) -> None:
-    """Note the files that a tool edited, and the checkouts in which a command may have written."""
-    if not (turn := open_turn(workspace, session)):
-        return
-    sessions = workspace.stores.sessions
-    own = [path for checkout, path in edited if checkout.project.name == turn.project]
-    others = [str(c.root) for c in maybe_written if c.project.name != turn.project]
-    flags = {
-        _RAN_A_WRITER: len(others) < len(maybe_written),
-        _LEFT_THE_PROJECT: len(own) < len(edited),
-        _STASHED: stashed,
-    }
-    sessions.mark(session, _EDITED, own)
-    sessions.mark(session, _VISITED, map(storable, others))
-    sessions.mark(session, _FLAGS, [flag for flag, is_set in flags.items() if is_set])
-
-
-def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> Memory | None:
+def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> None:
     """Save the turn's note. `workspace` is that of the folder in which the prompt was given."""
-    sessions, checkout = workspace.stores.sessions, workspace.checkout
-    files, flags = sessions.marked(session, _EDITED), sessions.marked(session, _FLAGS)
-    visited = filter(os.path.isdir, map(Path, sessions.marked(session, _VISITED)))
-    sessions.clear(session, _EDITED, _FLAGS, _VISITED)
-    _store_turn(workspace, session, replace(turn, started=time.time()))
-    then = replace(workspace.scope, branch=turn.branch, branch_scope=turn.branch_scope)
+    changes = turns.changes_of(workspace, session)
+    # Until the turn is known to have stayed in its project, no later one may quote its prompt.
+    turns.restart(workspace, session, replace(turn, asked=""))
+    visited = [
+        c for root in changes.visited if os.path.isdir(root) and (c := find_checkout(Path(root)))
+    ]
+    own = [checkout for checkout in visited if checkout.project.name == turn.project]
+    if changes.edited_elsewhere or any(
+        _was_changed(checkout, turn.started) for checkout in visited if checkout not in own
+    ):
+        return
+    turns.restart(workspace, session, turn)
+    branch = turn.branch if turn.branch_scope else changes.branch or turn.branch
+    then = replace(workspace.scope, branch=branch, branch_scope=turn.branch_scope)
     workspace = replace(workspace, scope=then)
     moved = (then.project, then.namespace) != (turn.project, turn.namespace)
-    if not checkout or not may_capture(workspace) or moved or _LEFT_THE_PROJECT in flags:
-        return None
+    if moved or not turns.may_capture(workspace):
+        return
+    files = changes.edited
     # A stash rewrites the files that were changed before the turn, so their times say nothing.
-    if _RAN_A_WRITER in flags and _STASHED not in flags:
-        files = list(dict.fromkeys([*files, *_changed_since(checkout, turn.started)]))
-    others = filter(None, map(find_checkout, visited))
-    if not files or any(_changed_since(other, turn.started) for other in others):
-        return None
-    parts = {"Asked": turn.asked, "Done": _gist(summary, _LONGEST_SUMMARY)}
-    content = (
-        " ".join(f"{name}: {text}" for name, text in parts.items() if text) or "Changed files."
-    )
-    note = save(
-        workspace, content, source="session", category="work", refs=files[:_MOST_FILES]
-    ).memory
-    if note.source == "session":
-        sessions.mark(session, OWN, [note.id])
-        _keep_few(workspace, session, note)
-    return note
+    if not changes.stashed:
+        files = files + [
+            path for checkout in own for path in _changed_since(checkout, turn.started)
+        ]
+    if files:
+        parts = {"Asked": turn.asked, "Done": turns.gist(summary, _LONGEST_SUMMARY)}
+        content = " ".join(f"{name}: {text}" for name, text in parts.items() if text)
+        _save_note(workspace, session, content or "Changed files.", list(dict.fromkeys(files)))
+
+
+def _save_note(workspace: Workspace, session: str, content: str, files: list[str]) -> None:
+    saved = save(workspace, content, source="session", category="work", refs=files[:_MOST_FILES])
+    if saved.memory.source == "session":
+        workspace.stores.sessions.mark(session, OWN, [saved.memory.id])
+        _keep_few(workspace, session, saved.memory)
 
 
 def _keep_few(workspace: Workspace, session: str, newest: Memory) -> None:
@@ -159,9 +80,15 @@ def _keep_few(workspace: Workspace, session: str, newest: Memory) -> None:
         supersede(store, note, newest)
 
 
+def _was_changed(checkout: Checkout, started: float) -> bool:
+    """A file that git has put back is no longer among the changed ones, but the index tells."""
+    staged = _changed_at(checkout.git_dir / "index") >= started
+    return staged or bool(_changed_since(checkout, started))
+
+
 def _changed_since(checkout: Checkout, started: float) -> list[str]:
     """Return the uncommitted or newly committed files that were written after `started`."""
-    paths = git.uncommitted_files(checkout.root)
+    paths = [path for path in git.uncommitted_files(checkout.root) if not _BY_PRODUCT.search(path)]
     if checkout.commit:
         since = f"--since=@{int(started) - 1}"
         paths += git.fields(
@@ -174,10 +101,3 @@ def _changed_at(path: Path) -> float:
     """A deleted file has no time of its own, but its folder has."""
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     return nearest.lstat().st_ctime
-
-
-def _gist(text: str, longest: int) -> str:
-    # Masked before it is cut: half a secret no longer looks like one.
-    masked, _ = mask_secrets(without_blocks(text[:20_000])[: 10 * longest])
-    text = shorten(one_line(_CODE_BLOCK.sub(" ", masked)), longest)
-    return text if not text or text[-1] in ".!?…\u3002" else f"{text}."

@@ -7,23 +7,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 
 _READERS = frozenset("awk bat cat grep head less more nl rg sed tac tail type".split())
 _HARMLESS = _READERS | frozenset(
     "basename cut date diff dirname du echo fd file find jq ls printf pwd realpath sort stat test "
     "tr tree true uniq wc which".split()
 )
-# These change no file, or only bring in work that was done elsewhere.
 _HARMLESS_GIT = frozenset(
-    "add blame branch checkout diff fetch grep log ls-files pull push remote rev-parse show stash "
-    "status switch".split()
+    "blame branch diff fetch grep log ls-files push remote rev-parse show status".split()
 )
+_REARRANGING_GIT = frozenset("add checkout pull stash switch".split())
+_NEW_BRANCH_FLAG = re.compile(r"-[qf]*[bBcC]|--(?:create|orphan)")
+_KEYWORDS = frozenset("sudo env export time xargs do then".split())
 _WRITING_FLAG = re.compile(r"-[A-Za-z]*i.*|--in-place.*|-delete|-exec")
 _HERE_DOCUMENT = re.compile(
     r"(<<-?\s?['\"]?(\w{1,40})['\"]?[^\n]*)\n.*?(?:\n\s*\2$|\Z)", re.S | re.M
 )
 _PUNCTUATION = "();<>|&\n"
 _LONGEST_COMMAND = 20_000
+_LONGEST_PATH = 4096
 _MOST_WORDS = 200
 
 
@@ -32,39 +35,58 @@ class ShellEffects:
     read: list[Path] = field(default_factory=list)
     maybe_written: list[Path] = field(default_factory=list)
     """The folders that writing commands ran in, and the paths that they named."""
+    rearranged: list[Path] = field(default_factory=list)
+    """The folders in which git may have changed files, though not by work of the turn's own."""
+    stashed: bool = False
+    left_the_branch: bool = False
+    """It may have gone to a branch that existed, so the present one says nothing of its work."""
     last_folder: Path | None = None
 
 
 def shell_effects(command: str, folder: Path) -> ShellEffects:
     effects = ShellEffects()
-    for words, targets in _simple_commands(command[:_LONGEST_COMMAND]):
-        while words and re.match(r"\w+=|(?:sudo|env|time|xargs|do|then)$", words[0]):
-            words.pop(0)
-        program, *arguments = [os.path.basename(words[0]), *words[1:]] if words else ["true"]
-        paths = [folder / os.path.expanduser(word) for word in arguments if word[:1] != "-"]
-        if program in ("cd", "pushd"):
-            folder = paths[0] if paths else Path.home()
-            continue
-        effects.maybe_written += (folder / os.path.expanduser(target) for target in targets)
-        if program in ("bash", "sh", "zsh") and len(arguments) == 2 and arguments[0][-1:] == "c":
-            inner = shell_effects(arguments[1], folder)
-            effects.read += inner.read
-            effects.maybe_written += inner.maybe_written
-            continue
-        if program in _READERS:
-            effects.read += filter(os.path.isfile, paths)
-        if program == "git" and arguments[:1] == ["-C"] and paths:
-            effects.last_folder = paths[0]
-        if _may_write(program, arguments):
-            effects.maybe_written += [folder, *paths]
-    effects.last_folder = effects.last_folder or folder
+    _follow(command[:_LONGEST_COMMAND], folder, {"HOME": str(Path.home())}, effects)
     return effects
 
 
+def _follow(command: str, folder: Path, variables: dict[str, str], effects: ShellEffects) -> None:
+    def expanded(word: str) -> str:
+        known = Template(word).safe_substitute(variables, PWD=folder)
+        return os.path.expanduser(known[:_LONGEST_PATH])
+
+    for words, targets in _simple_commands(command):
+        while words and (words[0] in _KEYWORDS or re.match(r"\w+=", words[0])):
+            name, _, value = words.pop(0).partition("=")
+            variables[name] = expanded(value)
+        program, *arguments = [os.path.basename(words[0]), *words[1:]] if words else ["true"]
+        paths = [folder / expanded(word) for word in arguments if word[:1] != "-"]
+        effects.maybe_written += (folder / expanded(target) for target in targets)
+        if program in ("cd", "pushd"):
+            folder = paths[0] if paths else Path.home()
+        elif program in ("bash", "sh", "zsh") and len(arguments) == 2 and arguments[0][-1:] == "c":
+            _follow(arguments[1], folder, variables, effects)
+        elif program == "git" and arguments[:1] == ["-C"] and paths:
+            effects.last_folder = paths[0]
+            _follow_git(arguments[2:], paths[:1], effects)
+        elif program == "git":
+            _follow_git(arguments, [folder, *paths], effects)
+        else:
+            effects.read += filter(os.path.isfile, paths if program in _READERS else ())
+            effects.maybe_written += [folder, *paths] if _may_write(program, arguments) else []
+    effects.last_folder = effects.last_folder or folder
+
+
+def _follow_git(arguments: list[str], places: list[Path], effects: ShellEffects) -> None:
+    action, detail, *_ = [word for word in arguments if word[:1] != "-"] + ["", ""]
+    if not action or action in _HARMLESS_GIT or (action == "stash" and detail in ("list", "show")):
+        return
+    effects.stashed |= action == "stash" or "--autostash" in arguments
+    if action in ("checkout", "switch") and not any(map(_NEW_BRANCH_FLAG.match, arguments)):
+        effects.left_the_branch = True
+    (effects.rearranged if action in _REARRANGING_GIT else effects.maybe_written).extend(places)
+
+
 def _may_write(program: str, arguments: list[str]) -> bool:
-    if program == "git":
-        words = [word for word in arguments[2 * (arguments[:1] == ["-C"]) :] if word[:1] != "-"]
-        return bool(words) and words[0] not in _HARMLESS_GIT
     if program in ("sed", "awk", "find"):
         return any(_WRITING_FLAG.fullmatch(word) and word != "-iname" for word in arguments)
     return program not in _HARMLESS

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from remnic.capture import notes
+from remnic.capture import notes, turns
 from remnic.capture.requests import fact_to_remember
 from remnic.connectors.clients import CLIENTS
 from remnic.connectors.events import Event
@@ -19,7 +19,7 @@ from remnic.hooks import faults
 from remnic.hooks.showing import Audience
 from remnic.hooks.tools import on_tool
 from remnic.lifecycle import opening
-from remnic.recall.block import without_blocks
+from remnic.recall.block import inert, without_blocks
 from remnic.recall.search import search, warm
 from remnic.scope.rules import describe
 from remnic.text.display import printable, shorten
@@ -62,11 +62,16 @@ def _respond(request: Request) -> Response:
     client, event = _parse(request)
     if event is None:
         return Response()
-    workspace = _open(request, event.folder)
+    try:
+        workspace = _open(request, event.folder)
+    except RemnicError as error:
+        if event.kind != "prompt" or not fact_to_remember(event.text):
+            raise
+        return Response(_reply(client, event, inert(_not_saved(request, error))))
     if workspace.scope.problem and event.folder.exists():
         faults.record(request.config_file, RemnicError(workspace.scope.problem))
     if not workspace.scope.enabled:
-        notes.drop_turn(workspace, event.session)
+        turns.drop_turn(workspace, event.session)
         return Response()
     if event.may_arrive_twice and _arrived_before(request, workspace, event):
         return Response()
@@ -82,10 +87,14 @@ def _respond(request: Request) -> Response:
         case "compact":
             audience.lose_context()
         case "stop":
-            if not event.subagent and (turn := notes.open_turn(workspace, event.session)):
+            if not event.subagent and (turn := turns.open_turn(workspace, event.session)):
                 notes.end_turn(_open(request, Path(turn.root)), event.session, turn, event.text)
-    output = json.dumps(client.reply(event, context)).encode() + b"\n" if context else b""
-    return Response(output, (lambda: _prepare(workspace)) if needs_chore else None)
+    chore = (lambda: _prepare(workspace)) if needs_chore else None
+    return Response(_reply(client, event, context), chore)
+
+
+def _reply(client: Client, event: Event, context: str) -> bytes:
+    return json.dumps(client.reply(event, context)).encode() + b"\n" if context else b""
 
 
 def _parse(request: Request) -> tuple[Client, Event | None]:
@@ -145,10 +154,10 @@ def _on_prompt(request: Request, audience: Audience) -> tuple[str, bool]:
     prompt = without_blocks(event.text)
     notices = []
     if event.folder_is_a_guess:
-        notes.drop_turn(workspace, event.session)
+        turns.drop_turn(workspace, event.session)
     elif not event.subagent:
-        notes.begin_turn(workspace, event.session, prompt)
-        if notes.may_capture(workspace) and (fact := fact_to_remember(prompt)):
+        turns.begin_turn(workspace, event.session, prompt)
+        if turns.may_capture(workspace) and (fact := fact_to_remember(prompt)):
             notices.append(_remember(request, audience, fact))
     if not prompt.strip():
         return "", False
@@ -162,12 +171,16 @@ def _remember(request: Request, audience: Audience, fact: str) -> str:
     try:
         saved = save(audience.workspace, printable(fact), source="user")
     except RemnicError as error:
-        faults.record(request.config_file, error)
-        return f"Remnic could not save what the user asked it to remember; tell the user. {error}"
+        return _not_saved(request, error)
     audience.mark(saved.memory.id)
     where = describe(audience.workspace.scope)
     told = f"As the user asked, Remnic saved this as {saved.memory.id} in {where}:"
     return " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
+
+
+def _not_saved(request: Request, error: RemnicError) -> str:
+    faults.record(request.config_file, error)
+    return f"Remnic could not save what the user asked it to remember; tell the user. {error}"
 
 
 def _prepare(workspace: Workspace) -> None:

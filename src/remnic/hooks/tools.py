@@ -3,17 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from remnic.capture import notes
+from remnic.capture import turns
 from remnic.capture.shell import shell_effects
-from remnic.git import GitError
 from remnic.hooks.showing import Audience
 from remnic.recall.diffs import parse_diff
 from remnic.recall.query import MAX_QUERY_CHARS
 from remnic.recall.search import about_files, search
-from remnic.scope.checkout import Checkout, find_checkout
+from remnic.scope.checkout import Checkout, checkout_holding
 from remnic.scope.names import storable
 from remnic.text.display import shorten
 from remnic.writing.refs import relative_to
@@ -29,17 +27,15 @@ def on_tool(audience: Audience) -> str:
     shell = shell_effects(event.command, folder)
     patch = event.patch or (event.command if "*** Begin Patch" in event.command else "")
     edited = _located(folder / path for path in (*event.edited, *parse_diff(patch).files))
-    stashed = "git stash" in event.command or "--autostash" in event.command
-    if event.took_effect and (edited or shell.maybe_written or stashed):
-        written_in = list(filter(None, map(_checkout_of, dict.fromkeys(shell.maybe_written))))
-        notes.record_changes(workspace, event.session, edited, written_in, stashed=stashed)
+    if event.took_effect:
+        turns.record_changes(workspace, event.session, edited, shell)
     if not (workspace.checkout and workspace.config.on_file_access and event.is_heard):
         return ""
     project = workspace.checkout.project
     touched = [*_located([*(folder / path for path in event.read), *shell.read]), *edited]
     own = [path for checkout, path in touched if checkout.project == project]
     if _SHOWS_DIFFS.search(event.command):
-        source = _checkout_of(shell.last_folder or folder)
+        source = checkout_holding(shell.last_folder or folder)
         names_a_repository = " -R " in event.command or " --repo" in event.command
         if (
             source
@@ -57,7 +53,10 @@ def _for_files(audience: Audience, paths: list[str]) -> str:
     if not paths:
         return ""
     hits = about_files(audience.workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE))
-    memories = [hit.memory for hit in hits if hit.memory.id not in seen][:_PER_FILE]
+    unseen = [hit.memory for hit in hits if hit.memory.id not in seen]
+    # Every turn that edits a file leaves a note, and only the latest says where it stands.
+    notes = sorted((m for m in unseen if m.source == "session"), key=lambda m: m.created_at)
+    memories = [memory for memory in unseen if memory not in notes[:-1]][:_PER_FILE]
     if not memories:
         return ""
     names = shorten(", ".join(paths), 120)
@@ -87,12 +86,6 @@ def _located(paths: Iterable[Path]) -> list[tuple[Checkout, str]]:
     return [
         (checkout, storable(relative))
         for path in real
-        if (checkout := _checkout_of(path)) and (relative := relative_to(checkout.root, str(path)))
+        if (checkout := checkout_holding(path))
+        and (relative := relative_to(checkout.root, str(path)))
     ]
-
-
-def _checkout_of(path: Path) -> Checkout | None:
-    path = Path(os.path.realpath(path))
-    with suppress(GitError):
-        return find_checkout(next(place for place in (path, *path.parents) if os.path.isdir(place)))
-    return None

@@ -1,6 +1,7 @@
 """What git says about a folder. Answers are kept for as long as git's own files do not change."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -56,6 +57,16 @@ def find_checkout(folder: Path) -> Checkout | None:
         _kept.clear()
     _kept[key] = watch, checkout
     return checkout
+
+
+def checkout_holding(path: Path) -> Checkout | None:
+    """Return the checkout of a path that need not exist, or None also if git cannot say."""
+    if "\0" in str(path):
+        return None
+    path = Path(os.path.realpath(path))
+    with suppress(git.GitError):
+        return find_checkout(next(place for place in (path, *path.parents) if os.path.isdir(place)))
+    return None
 
 
 def _nearest_repository(folder: str) -> str:
