@@ -115,6 +115,37 @@ def test_other_ways_to_write_codexs_toml(home, cli, text):
     ] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("gemini-cli", ".gemini/settings.json", '{\n  "mcpServers": {\n    // "gh": {}\n  }\n}\n'),
+        (
+            "cursor",
+            ".cursor/hooks.json",
+            '{\n  "version": 1,\n  "hooks": {\n    "preCompact": [\n      // none\n    ]\n  }\n}\n',
+        ),
+    ],
+)
+def test_a_section_that_holds_only_comments_survives(home, cli, name, file, text):
+    write(home, {file: text})
+    cli(home, "connectors", "install", name)
+    cli(home, "connectors", "remove", name)
+    assert (home / file).read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}'),
+        ("codex-cli", ".codex/config.toml", "[features]\nhooks = false\n"),
+    ],
+)
+def test_doctor_finds_hooks_that_are_switched_off(home, cli, name, file, text):
+    write(home, {file: text})
+    assert "only the MCP tools work" in cli.text(home, "connectors", "install", name)
+    assert f"{name}: all its hooks are switched off" in cli.fails(home, "doctor")
+
+
 def test_a_symlink_and_its_permissions_survive(home, cli):
     write(home, {"dotfiles/claude.json": "{}"})
     (home / "dotfiles/claude.json").chmod(0o640)

@@ -52,6 +52,14 @@ def _disconnect(documents: Sequence[Document]) -> None:
         settings.prune("permissions", "allow")
 
 
+def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
+    settings = documents[0]
+    if settings.find("disableAllHooks") is not True:
+        return None
+    fix = f"Take disableAllHooks out of {settings.path}; until then only the MCP tools work."
+    return wiring.Status("hooks off", "all its hooks are switched off", fix)
+
+
 CLIENT = wiring.Client(
     name=NAME,
     program="claude",
@@ -59,6 +67,7 @@ CLIENT = wiring.Client(
     documents=_documents,
     connect=_connect,
     disconnect=_disconnect,
+    pending_step=_pending_step,
     parse_event=events.parse_shared_shape,
     reply=events.reply_in_shared_shape,
 )

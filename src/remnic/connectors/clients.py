@@ -6,11 +6,10 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from remnic.connectors import claude_code, codex_cli, cursor, gemini_cli, vscode
 from remnic.connectors.documents import Document
-from remnic.connectors.wiring import Client, Commands, programs_in
+from remnic.connectors.wiring import Client, Commands, Status, programs_in
 from remnic.errors import RemnicError
 from remnic.files import replace_file
 from remnic.text.masking import mask_secrets
@@ -45,13 +44,6 @@ class Plan:
             replace_file(change.path, change.after.encode())
 
 
-@dataclass(frozen=True)
-class Status:
-    state: Literal["not installed", "not connected", "connected", "untrusted", "broken"]
-    detail: str = ""
-    fix: str = ""
-
-
 def is_present(client: Client) -> bool:
     return client.folder().is_dir() or shutil.which(client.program) is not None
 
@@ -60,7 +52,7 @@ def plan_install(client: Client, commands: Commands) -> Plan:
     documents = client.documents()
     client.connect(documents, commands)
     changes, step = _changes(documents), client.pending_step(documents)
-    return Plan(changes, [*(client.advice if changes else ()), *([step] if step else [])])
+    return Plan(changes, [*(client.advice if changes else ()), *([step.fix] if step else [])])
 
 
 def plan_removal(client: Client) -> Plan:
@@ -94,6 +86,4 @@ def status(client: Client, commands: Commands) -> Status:
             )
     except RemnicError as error:
         return Status("broken", error.cause, error.fix or install)
-    if step := client.pending_step(documents):
-        return Status("untrusted", "its hooks are not trusted yet", step)
-    return Status("connected")
+    return client.pending_step(documents) or Status("connected")

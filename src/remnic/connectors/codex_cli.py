@@ -18,7 +18,11 @@ _MATCHERS = {
 }
 # `required = true` would also wait for the server, but then a broken Remnic stops Codex.
 _GRACE, _GRACE_MS, _OURS = "mcp_optional_startup_grace_ms", 5000, "added by remnic"
-_TRUST = "Start Codex, open /hooks and trust Remnic's hooks. Until then Codex skips them silently."
+_UNTRUSTED = wiring.Status(
+    "untrusted",
+    "its hooks are not trusted yet",
+    "Start Codex, open /hooks and trust Remnic's hooks. Until then Codex skips them silently.",
+)
 
 
 def _folder() -> Path:
@@ -87,14 +91,17 @@ def _drop_trust(config: Document, hook_keys: list[str]) -> None:
             config.prune("hooks", "state")
 
 
-def _pending_step(documents: Sequence[Document]) -> str | None:
+def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     hooks, config = documents
 
     def is_trusted(hook_key: str) -> bool:
         records = _trust_records(config, hook_key)
         return any(config.find("hooks", "state", key, "trusted_hash") for key in records)
 
-    return None if all(map(is_trusted, _definitions(hooks))) else _TRUST
+    if config.find("features", "hooks") is False:
+        fix = f"Take hooks = false out of {config.path}; until then only the MCP tools work."
+        return wiring.Status("hooks off", "all its hooks are switched off", fix)
+    return None if all(map(is_trusted, _definitions(hooks))) else _UNTRUSTED
 
 
 CLIENT = wiring.Client(

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -19,6 +19,7 @@ class Document:
     data: Any
     """Parsed, to be changed in place."""
     dump: Callable[[Any], str]
+    holds_comment: Callable[[Sequence[str]], bool] = lambda _keys: False
 
     def after(self) -> str:
         bom = "\ufeff" if self.before.startswith("\ufeff") else ""
@@ -45,9 +46,9 @@ class Document:
         return holder
 
     def prune(self, *keys: str) -> None:
-        """Drop the containers along `keys` that a removal has left empty."""
+        """Drop the containers along `keys` that a removal has left empty, even of comments."""
         for depth in range(len(keys), 0, -1):
-            if self.find(*keys[:depth]) in ({}, []):
+            if self.find(*keys[:depth]) in ({}, []) and not self.holds_comment(keys[:depth]):
                 del self.find(*keys[: depth - 1])[keys[depth - 1]]
 
 
@@ -80,7 +81,11 @@ def json_document(path: Path, *, comments: bool = True) -> Document:
     if not isinstance(data, dict):
         raise unusable(path, "it is not a JSON object")
     return Document(
-        path, before, data, lambda new: original if new == unchanged else jsonc.updated(text, new)
+        path,
+        before,
+        data,
+        dump=lambda new: original if new == unchanged else jsonc.updated(text, new),
+        holds_comment=lambda keys: jsonc.holds_comment(text, keys),
     )
 
 

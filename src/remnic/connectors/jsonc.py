@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,16 @@ def updated(text: str, wanted: Any) -> str:
         tokens = _TOKEN.finditer(bare)
         text = _Editor(text, bare).first_change(_parse(next(tokens), tokens), present, wanted)
     return text
+
+
+def holds_comment(text: str, keys: Sequence[str]) -> bool:
+    """Tell whether there is a comment inside the member at `keys`."""
+    bare = _blanked(_COMMENT, text)
+    tokens = _TOKEN.finditer(bare)
+    nodes = [_parse(next(tokens), tokens)]
+    for key in keys:
+        nodes = [child for node in nodes for child in node.children if child.key == key]
+    return any(bare[node.start : node.end] != text[node.start : node.end] for node in nodes)
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

@@ -8,7 +8,7 @@ import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from remnic.config import default_file
 from remnic.connectors.documents import Document, unusable
@@ -49,6 +49,15 @@ def installed_commands(config_file: Path | None) -> Commands:
     raise RemnicError("Cannot find the remnic-hook program.", fix="Install Remnic again.")
 
 
+@dataclass(frozen=True)
+class Status:
+    state: Literal[
+        "not installed", "not connected", "connected", "untrusted", "hooks off", "broken"
+    ]
+    detail: str = ""
+    fix: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Client:
     name: str
@@ -60,7 +69,7 @@ class Client:
     disconnect: Callable[[Sequence[Document]], list[str] | None]
     """Returns what the user should know."""
     advice: tuple[str, ...] = ()
-    pending_step: Callable[[Sequence[Document]], str | None] = lambda _: None
+    pending_step: Callable[[Sequence[Document]], Status | None] = lambda _: None
     """Returns what only the user can do before the wiring works."""
     parse_event: Callable[[Payload], Event | None] = lambda _: None
     reply: Callable[[Event, str], Json] = lambda _event, _context: {}
