@@ -48,6 +48,15 @@ SECRETS = [
     ("DB_PASSWORD=correct.horse.battery", "horse"),
     (f"MAPS_KEY={BODY}", BODY),
     ("mysql -u root -pS3cr3tPw9 shop", "S3cr3t"),
+    ("postgres://app:p@ss/w0rd@db", "w0rd"),
+    ("password: SuperSecret", "SuperSecret"),
+    ("<db:Password>Xk92mQp1</db:Password>", "Xk92mQp1"),
+    ("docker login -u bob -p Tr0ub4dor3 registry.test", "Tr0ub4dor3"),
+    ("sshpass -p 'hunter2' ssh box", "hunter2"),
+    ("redis-cli -h cache -a hunter2", "hunter2"),
+    ("the password for the staging db is Xk92mQp1", "Xk92mQp1"),
+    ("?token=abcd1234efgh&password=hunter2", "hunter2"),
+    ("password=ab;cd&ef", "ef"),
     ("curl -u admin:hunter2 https://x.test", "hunter2"),
 ]
 HARMLESS = [
@@ -60,6 +69,11 @@ HARMLESS = [
     "token = os.environ['TOKEN']; password = get_password()",
     "max_tokens=4096 and tokenizer=bert-base-uncased",
     "password: str",
+    "password: SecretStr",
+    "the password for staging is in the vault",
+    "fetch with credentials: 'include' or credentials: \"same-origin\"",
+    'eos_token="<|endoftext|>", pad_token="[PAD]"',
+    "<password>${env.DB_PASSWORD}</password>",
     "docker run -u www-data:www-data",
     "token: CancellationToken",
     "connect(password=password, token=auth_token, secret=self.key)",
@@ -78,6 +92,21 @@ def test_secrets_are_masked_once(text, secret):
     masked, kinds = mask_secrets(text)
     assert (secret in masked, bool(kinds)) == (False, True), masked
     assert mask_secrets(masked) == (masked, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (
+            "Password=Abc123!;User Id=app;Encrypt=1",
+            "Password=[masked:password];User Id=app;Encrypt=1",
+        ),
+        ("?token=abcd1234efgh&page=2", "?token=[masked:secret]&page=2"),
+        ("https://u:hunter2@npm.test/pad@1.0", "https://u:[masked:password]@npm.test/pad@1.0"),
+    ],
+)
+def test_what_follows_a_secret_is_kept(text, masked):
+    assert mask_secrets(text)[0] == masked
 
 
 @pytest.mark.parametrize("text", HARMLESS)

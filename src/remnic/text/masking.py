@@ -35,14 +35,23 @@ _PATTERNS = [
     (
         "password",
         re.compile(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@(?![^\s/@]{0,300}+@)"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@"
+            r"(?![^\s/@]{0,300}+@|[^\s/@.:]{0,40}+/[^\s/@]{1,40}+@)"  # the password may hold an @
         ),
     ),
     (
         "password",
         re.compile(
             r"\b(?:(?:curl|wget)\b[^\n]{0,200}?\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:"
-            r"|mysql\w{0,5}\b[^\n]{0,200}?\s-p)(?P<secret>[^\s\"']+)"
+            r"|mysql\w{0,5}\b[^\n]{0,200}?\s-p|redis-cli\b[^\n]{0,200}?\s-a [\"']?"
+            r"|(?:sshpass|(?:docker|podman|az|oc) login)\b[^\n]{0,200}?\s-p [\"']?)"
+            r"(?P<secret>[^\s\"']+)"
+        ),
+    ),
+    (
+        "secret",
+        re.compile(
+            r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]{1,500}+)</", re.I
         ),
     ),
     ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
@@ -66,18 +75,22 @@ _ASSIGNMENT = re.compile(
     r"|(?:api|access|secret|private|auth|account|signing|encryption)[ _-]?key(?:_base)?"
     r"|(?-i:_KEY)(?==[\"']?[A-Za-z0-9+/]{20}))"
     r"[\"'`*]{0,3}(?P<sign>[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?)[ \t]{0,8}"
-    r"| is |(?<=--password) )"
-    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)(?P=quote)|[\"']?(?P<bare>[^\s\"'`]+))",
+    r"|(?: (?:for|of|on)(?: [\w.@-]{1,60}+){1,3}?)? is |(?<=--password) )"
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)(?P=quote)"
+    # Up to the next parameter of a URL or connection string.
+    r"|[\"']?(?P<bare>(?:[^\s\"'`;&]|[;&](?![a-z][\w ]{0,30}+=\w))++))",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
     r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$"
     r"|(?i:true|false|none|null|nil|str|string|bool|int|bytes|required|optional)$"
+    r"|(?:include|omit|same-origin|<[|/]\w{1,30}\|?>|\[[A-Z]{3,4}\])$"  # fetch(); a model's tokens
 )
 _CODE = re.compile(
     r"[A-Za-z_.]{1,200}[(\[][A-Za-z_.()\[\]=]*$|(?:self|this|os|process|env|settings|config|args)\."
     r"|(?:[A-Z][a-z]{2,}){2,}$|[~.]/|/[a-z]+/"
 )
+_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Input|Hash|Value|Policy|Provider)$")
 _NAME = re.compile(r"[A-Za-z_.]+")
 _WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_][a-z]+)*|[A-Z]+(?:[-_][A-Z]+)*|[A-Z]{2,6}-?\d{1,3}")
 
@@ -115,10 +128,10 @@ def _is_secret(value: str, assignment: re.Match[str]) -> bool:
     if not value or _PLACEHOLDER.match(value):
         return False
     is_variable = _NAME.fullmatch(value) and value.lower().endswith(assignment["name"].lower())
-    is_passphrase = value.isalpha() and is_password and ":" not in sign
+    is_passphrase = value.isalpha() and is_password and not (":" in sign and _TYPE.search(value))
     if assignment["bare"] and (is_variable or (_CODE.match(value) and not is_passphrase)):
         return False
-    if sign.strip() in ("is", ""):
+    if sign == " " or sign.lower().endswith(" is "):
         has_digit = any(character.isdigit() for character in value)
         return (
             has_digit and len(value) >= (6 if is_password else 16) and not _WORDS.fullmatch(value)
