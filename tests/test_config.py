@@ -127,3 +127,8 @@ def test_what_is_set_is_read_back(flag, port, patterns):
     for key, value in values.items():
         write_setting(default_file(), key, json.dumps(value))
     assert {key: value_of(load_user_config(None), key) for key in values} == values
+
+
+@pytest.mark.parametrize("pattern", ["git@github.com:acme/*", "https://x.test/*", "x.test/a.git"])
+def test_a_url_among_the_shared_projects_is_refused(home, cli, pattern):
+    assert "not URLs" in cli.fails(home, "config", "set", "store.projects", pattern)

@@ -120,3 +120,8 @@ def test_nothing_done_while_linked_changes_who_owns_a_memory(api, web, cli):
     cli(api, "projects", "unlink")
     assert texts(at(api).list()) == ["Both say this."]
     assert sorted(texts(at(web).list())) == ["Both say this.", "Only web."]
+
+
+def test_a_project_is_named_by_its_clone_and_not_by_half_a_name(api, web, cli):
+    assert "names no project" in cli.fails(api, "projects", "link", "acme/web")
+    assert cli(api, "projects", "link", web)["linked"] == "github.com/acme/web"

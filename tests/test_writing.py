@@ -16,6 +16,7 @@ from tests.support import (
     data_folder,
     files_holding,
     git,
+    ids_in,
     run_remnic,
     texts,
 )
@@ -190,3 +191,12 @@ def test_projects_lists_and_purges(api, web, cli):
     assert cli(web, "projects", "purge", "origin:1e4128db", "--yes")["purged"] == 2
     assert files_holding("zanzibar") == files_holding("acme/api") == []
     assert texts(at(web).list()) == ["Stays."]
+
+
+@pytest.mark.parametrize("position", [":12", ":12-20", ":3:7", "#L3-L9", "::TestPay::test_it"])
+def test_a_ref_with_a_position_names_its_file(api, position):
+    assert at(api).remember("Frozen.", refs=[f"src/pay.py{position}"]).entity_refs == (
+        "src/pay.py",
+    )
+    later = at(api).remember("Planned.", refs=[f"src/new.py{position}"])
+    assert ids_in(Session(api).edit("src/new.py")) == [later.id]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -80,6 +81,8 @@ def _patterns(value: object) -> tuple[str, ...]:
     items = value.split(",") if isinstance(value, str) else value
     if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         raise ValueError('a list of patterns, such as ["github.com/acme/*"]')
+    if any(re.search(r"@|://|\.\w+:|\.git\s*$", item) for item in items):
+        raise ValueError("names as `remnic projects` shows them (github.com/acme/*), not URLs")
     return tuple(item.strip().lower() for item in items if item.strip())
 
 

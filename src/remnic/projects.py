@@ -1,12 +1,13 @@
 """What the store knows about projects: who owns an id, which are linked, where they were seen."""
 
+import os
 import re
 from pathlib import Path
 
 from remnic.errors import RemnicError
 from remnic.memory import Space
 from remnic.scope import names
-from remnic.scope.checkout import Checkout
+from remnic.scope.checkout import Checkout, find_checkout
 from remnic.scope.names import Project
 from remnic.scope.origins import canonical_origin
 from remnic.store.protocol import Store
@@ -41,14 +42,17 @@ def identify(stores: Stores, project: Project) -> Project:
 
 
 def named_project(stores: Stores, text: str) -> Project:
-    """Read a project's id, its origin URL, or the name that `remnic projects` shows."""
+    """Read a project's id, origin URL, clone's folder, or name in `remnic projects`."""
     text = text.strip()
     if names.HASHED_ID.fullmatch(text.lower()) or text.startswith("tag:"):
         return identify(stores, names.declared_project(text))
     for space in stores.spaces():
         if space.project == text and (project := names.project_of(space)):
             return project
-    if not re.search(r"[^/:][/:]+[^/:]", text):
+    if os.path.exists(f"{text}/.git") and (checkout := find_checkout(Path(text))):
+        return checkout.project
+    # A name starts with its host, so `acme/api` is a slip.
+    if not re.match(r"(?:[^/]*:|[^/.]+\.[^/]+/|/)./?.", text):
         raise RemnicError(
             f"{text!r} names no project.",
             fix="Give an origin URL, or an id or name from `remnic projects`.",

@@ -16,7 +16,7 @@ from remnic.projects import named_project
 from remnic.scope.rules import describe
 from remnic.text import display
 
-_PROJECT_HELP = "An origin URL, or an id or name from `remnic projects`."
+_PROJECT_HELP = "An origin URL, a clone, or an id or name from `remnic projects`."
 
 
 def list_projects(run: Invocation) -> None:

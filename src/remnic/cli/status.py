@@ -58,8 +58,13 @@ def daemon_start(run: Invocation) -> None:
 
 def daemon_stop(run: Invocation) -> None:
     """Stop it. Nothing is lost."""
-    control.stop(load_user_config(run.config_file).data_dir)
-    daemon_status(run)
+    data_dir = load_user_config(run.config_file).data_dir
+    was_running = control.running_pid(data_dir)
+    control.stop(data_dir)
+    if was_running and not control.running_pid(data_dir):
+        run.result({"running": False, "pid": None}, f"Stopped process {was_running}.")
+    else:
+        daemon_status(run)
 
 
 def daemon_status(run: Invocation) -> None:

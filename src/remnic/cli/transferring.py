@@ -40,15 +40,17 @@ def import_memories(
     remarks = [
         remark.format(number)
         for number, remark in (
-            (report.present, "{:,} were there already."),
-            (report.differing, "Of those, {:,} have another text in the store, which was kept."),
-            (report.renamed, "{:,} got a new id, because another memory has theirs."),
+            (report.present, "Already in the store: {:,}."),
+            (report.differing, "Of those, with another text there, which was kept: {:,}."),
+            (report.renamed, "Given a new id, because another memory has the same: {:,}."),
             (report.masked, "Secrets were masked in {:,}."),
             (report.added.get(DEFAULT), _WENT_TO_DEFAULT),
         )
         if number
     ]
-    lines = [f"Imported {display.memories(added)}.", *remarks]
+    owners = sorted({space.project or space.namespace for space in report.added})
+    where = ", ".join(owners) if len(owners) <= 3 else f"{len(owners):,} projects"
+    lines = [f"Imported {display.memories(added)}{f' into {where}' * bool(added)}.", *remarks]
     lines += (f"Not imported: {display.one_line(reason)}" for reason in report.unplaced)
     namespaces = {space.namespace: number for space, number in report.added.items()}
     fill_vectors(workspace, report.added, progress=progress_of("Embedding"))

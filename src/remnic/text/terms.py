@@ -21,6 +21,7 @@ _HIRAGANA_ONLY = re.compile("[\u3041-\u309f]+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{7,}|(?!(?:19|20)\d\d$)\d{3,}[1-9]")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_POSITION = re.compile(r"(\.\w{1,12}|file)(?::[\w:]|#\w)[^/]*$")
 _LONGEST_WORD = 100
 
 STOP_WORDS = frozenset(
@@ -82,7 +83,12 @@ def path_words(paths: Iterable[str]) -> str:
 
 def ref_term(ref: str) -> str:
     """Return the term under which a memory's ref is indexed. No word starts with `@`."""
-    return "@" + unicodedata.normalize("NFC", ref).strip("/").casefold()
+    return "@" + unicodedata.normalize("NFC", without_position(ref)).strip("/").casefold()
+
+
+def without_position(ref: str) -> str:
+    """Drop the line or symbol from `app.py:12`, `app.py#L3` or `app.py::test_start`."""
+    return _POSITION.sub(r"\1", ref) if ":" in ref or "#" in ref else ref
 
 
 def refs_naming(path: str) -> Iterator[tuple[str, float]]:

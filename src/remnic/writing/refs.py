@@ -8,12 +8,12 @@ from pathlib import Path
 
 from remnic.memory import MAX_REFS, Memory
 from remnic.recall.freshness import anchors_for
+from remnic.text.terms import without_position
 from remnic.workspace import Workspace
 
 _WORD = re.compile(r"`([^`\n]{1,300})`|([^\s`'\"()<>\[\]{},;|*=\u3000-\u3002\uff01-\uff1f]+)")
 _ASCII_PATH = re.compile(r"[\w./@+-]+", re.ASCII)
 _PATH_LIKE = re.compile(r"[^.\s]/|\.\w|[a-z]file$")
-_POSITION = re.compile(r"(?::\d+|#L\d|::).*")
 _MOST_LOOKED_UP = 500
 
 
@@ -23,7 +23,12 @@ def with_refs(workspace: Workspace, memory: Memory) -> Memory:
         return memory
     root = workspace.checkout.root
     folders = list(dict.fromkeys([workspace.folder or root, root]))
-    given = [_existing(root, folders, ref) or _tidy(root, ref) for ref in memory.entity_refs]
+    given = [
+        _existing(root, folders, ref)
+        or _existing(root, folders, without_position(ref))
+        or _tidy(root, ref)
+        for ref in memory.entity_refs
+    ]
     named = filter(None, (_existing(root, folders[::-1], w) for w in _path_like(memory.content)))
     by_path = {ref.rstrip("/"): ref for ref in given}
     for ref in named:
@@ -38,7 +43,7 @@ def _path_like(content: str) -> list[str]:
     for quoted, bare in _WORD.findall(content):
         # A command in backticks holds paths too, and CJK text sets no space around one.
         words += [quoted or bare, *_ASCII_PATH.findall(quoted or bare)]
-    bare_paths = (_POSITION.sub("", word).rstrip(".:!?") for word in words if len(word) <= 300)
+    bare_paths = (without_position(word).rstrip(".:!?") for word in words if len(word) <= 300)
     return [word for word in dict.fromkeys(bare_paths) if _PATH_LIKE.search(word)][:_MOST_LOOKED_UP]
 
 
