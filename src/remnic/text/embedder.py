@@ -28,7 +28,8 @@ class Embedder:
         with weights.open("rb") as file:
             self.id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # more are no faster on short texts, and they spin
+        # A second thread saves a quarter on an idle machine, and doubles the time beside a build.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
             str(weights), options, providers=["CPUExecutionProvider"]
