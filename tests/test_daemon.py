@@ -87,6 +87,21 @@ def test_start_status_stop():
     assert daemon("stop") == {"running": False, "pid": None}
 
 
+def test_the_daemons_threads_do_not_race_to_import(home, monkeypatch):
+    spy = f"""
+import sys, threading
+def note(event, args):
+    if event == "import" and "remnic.hooks.daemon" in sys.orig_argv:
+        with open({str(home / "imports")!r}, "a") as log:
+            print(threading.current_thread().name, file=log)
+sys.addaudithook(note)
+"""
+    write(home, {"site/sitecustomize.py": spy})
+    monkeypatch.setenv("PYTHONPATH", str(home / "site"))
+    assert daemon("start")["running"]
+    assert set((home / "imports").read_text().splitlines()) == {"MainThread"}
+
+
 def test_after_a_kill_the_stale_socket_is_replaced(api):
     pid = daemon("start")["pid"]
     os.kill(pid, signal.SIGKILL)

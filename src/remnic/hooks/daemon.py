@@ -1,6 +1,7 @@
 """The per-user daemon. It keeps the model and indexes warm, and holds nothing else."""
 
 import fcntl
+import importlib
 import os
 import signal
 import socket
@@ -56,6 +57,8 @@ class Daemon:
 
     def serve(self, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
+        # Before any thread starts: two that import at once can see each other's half-made modules.
+        importlib.import_module("remnic.hooks.handler")
         listener.settimeout(_TICK_S)
         threading.Thread(target=self._preload, daemon=True).start()
         workers: list[threading.Thread] = []
@@ -110,9 +113,9 @@ class Daemon:
             load_model(load_user_config(self._config_file))
 
     def _handle(self, connection: socket.socket) -> None:
-        from remnic.hooks.handler import Request, respond
-
         with suppress(OSError, ValueError), connection:
+            from remnic.hooks.handler import Request, respond
+
             connection.settimeout(_SLOWEST_SENDER_S)
             with connection.makefile("rb") as stream:
                 client, config, expires, payload = stream.read().split(b"\0", 3)
