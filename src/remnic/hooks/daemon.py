@@ -1,7 +1,6 @@
 """The per-user daemon. It keeps the model and indexes warm, and holds nothing else."""
 
 import fcntl
-import importlib
 import os
 import signal
 import socket
@@ -11,11 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from remnic.hooks.control import LOCK_NAME, PING
-from remnic.hooks.entry import ANSWERED, SOCKET_NAME
+from remnic.hooks.control import LOCK_NAME
+from remnic.hooks.entry import SOCKET_NAME
 
 _TICK_S = 0.5
-_SLOWEST_SENDER_S = 5
 
 
 def main(data_folder: Path, config_file: Path | None) -> None:
@@ -53,27 +51,31 @@ class Daemon:
         self._footing = self._present_footing()
         self._last_request = time.monotonic()
         self._stopping = False
-        self._chores = threading.Lock()
 
     def serve(self, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         # Before any thread starts: two that import at once can see each other's half-made modules.
-        importlib.import_module("remnic.hooks.handler")
+        from remnic.hooks.responder import Responder
+
+        responder = Responder(self._config_file)
         listener.settimeout(_TICK_S)
-        threading.Thread(target=self._preload, daemon=True).start()
+        threading.Thread(target=responder.preload, daemon=True).start()
         workers: list[threading.Thread] = []
         while not self._stopping:
             try:
                 connection, _ = listener.accept()
             except TimeoutError:
-                self._stopping |= self._is_idle() or self._present_footing() != self._footing
+                is_idle = time.monotonic() - self._last_request > 60 * responder.idle_minutes()
+                self._stopping |= is_idle or self._present_footing() != self._footing
                 continue
             if self._present_footing() != self._footing:
                 connection.close()  # the hook answers by itself, with the new code
                 break
             self._last_request = time.monotonic()
             workers = [worker for worker in workers if worker.is_alive()]
-            workers.append(threading.Thread(target=self._handle, args=[connection], daemon=True))
+            workers.append(
+                threading.Thread(target=responder.handle, args=[connection], daemon=True)
+            )
             workers[-1].start()
         listener.close()
         if self._present_footing()[0] == self._footing[0]:
@@ -93,47 +95,6 @@ class Daemon:
             except OSError:
                 footing.append(None)
         return footing
-
-    def _is_idle(self) -> bool:
-        from remnic.config import Config, load_user_config
-        from remnic.errors import RemnicError
-
-        try:
-            minutes = load_user_config(self._config_file).idle_minutes
-        except RemnicError:
-            minutes = Config.idle_minutes
-        return time.monotonic() - self._last_request > 60 * minutes
-
-    def _preload(self) -> None:
-        from remnic.config import load_user_config
-        from remnic.errors import RemnicError
-        from remnic.text.model import load_model
-
-        with suppress(RemnicError):
-            load_model(load_user_config(self._config_file))
-
-    def _handle(self, connection: socket.socket) -> None:
-        with suppress(OSError, ValueError), connection:
-            from remnic.hooks.handler import Request, respond
-
-            connection.settimeout(_SLOWEST_SENDER_S)
-            with connection.makefile("rb") as stream:
-                client, config, expires, payload = stream.read().split(b"\0", 3)
-            if client.decode() == PING:
-                self._preload()
-                connection.sendall(ANSWERED)
-                return
-            if time.time() > float(expires):
-                return  # the hook has stopped waiting, and has handled the event itself
-            config_file = Path(os.fsdecode(config)) if config else None
-            response = respond(Request(client.decode(), config_file, payload, float(expires)))
-            connection.sendall(ANSWERED + response.output)
-            connection.close()
-            if response.chore and self._chores.acquire(blocking=False):
-                try:
-                    response.chore()
-                finally:
-                    self._chores.release()
 
 
 if __name__ == "__main__":
