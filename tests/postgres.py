@@ -25,8 +25,11 @@ class Postgres:
             self.port = probe.getsockname()[1]
         self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
 
+    def program(self, name):
+        return self._bin / name
+
     def _run(self, program, *args):
-        command = [self._bin / program, "-D", self._folder / "data", *args]
+        command = [self.program(program), "-D", self._folder / "data", *args]
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def start(self):

@@ -1,4 +1,3 @@
-import json
 import os
 import random
 import resource
@@ -11,7 +10,7 @@ import apsw
 import pytest
 
 from remnic.store import routing, sqlite_schema
-from tests.support import DATA, at, data_folder, need, run_remnic, texts, write_lines
+from tests.support import at, data_folder, need, run_remnic, texts, write_lines
 
 WRITER = """
 import sys
@@ -149,23 +148,3 @@ def test_a_running_process_sees_every_kind_of_write_by_another(api, home):
         assert len(at(api).recall(query, limit=200)) == count
     shutil.rmtree(data_folder())
     assert at(api).recall("walrus") == []
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted((DATA / "stores").glob("*.db")), ids=lambda path: path.stem
-)
-def test_every_released_store_opens_whole(api, make_repo, cli, fixture):
-    data_folder().mkdir(parents=True)
-    shutil.copy(fixture, data_folder() / "remnic.db")
-    expected = fixture.with_suffix(".jsonl").read_text(encoding="utf-8").splitlines()
-    exported = cli.text(api, "export", "--all").splitlines()
-    assert list(map(json.loads, exported)) == list(map(json.loads, expected))
-    linked = make_repo("https://github.com/acme/api-v2")
-    assert texts(at(linked).recall("issue_refund")) == [
-        "issue_refund in src/pay.py must stay idempotent."
-    ]
-    assert [token["name"] for token in cli(api, "token", "list")["tokens"]] == ["ci"]
-
-
-def test_the_present_schema_has_its_fixture():
-    assert (DATA / f"stores/schema{len(sqlite_schema.MIGRATIONS)}.db").exists()

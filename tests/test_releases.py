@@ -1,0 +1,60 @@
+"""What a release offered is still offered, and what it stored still opens."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from remnic.store import postgres_schema, sqlite_schema
+from tests.interface import interface
+from tests.support import DATA, at, configure, data_folder, texts
+
+
+def fixtures(pattern):
+    return pytest.mark.parametrize("fixture", sorted(DATA.glob(pattern)), ids=lambda p: p.name)
+
+
+@fixtures("interfaces/*.txt")
+def test_a_released_interface_is_still_offered(fixture):
+    released, present = set(fixture.read_text().splitlines()), interface()
+    assert sorted(line for line in released - present if " requires " not in line) == []
+    demands = (line for line in present - released if " requires " in line)
+    assert [line for line in demands if line.partition(" requires ")[0] in released] == []
+
+
+def assert_whole(cli, folder, fixture):
+    expected = fixture.with_suffix(".jsonl").read_text(encoding="utf-8").splitlines()
+    exported = cli.text(folder, "export", "--all").splitlines()
+    assert expected
+    for old, new in zip(map(json.loads, expected), map(json.loads, exported), strict=True):
+        assert {key: new[key] for key in old} == old
+    assert [token["name"] for token in cli(folder, "token", "list")["tokens"]] == ["ci"]
+
+
+@fixtures("stores/*.db")
+def test_every_released_sqlite_store_opens_whole(api, make_repo, cli, fixture):
+    data_folder().mkdir(parents=True)
+    shutil.copy(fixture, data_folder() / "remnic.db")
+    assert_whole(cli, api, fixture)
+    linked = make_repo("https://github.com/acme/api-v2")
+    assert texts(at(linked).recall("issue_refund")) == [
+        "issue_refund in src/pay.py must stay idempotent."
+    ]
+
+
+@fixtures("stores/*.sql")
+def test_every_released_postgres_database_opens_whole(api, postgres, cli, model, fixture):
+    url = postgres.new_database()
+    load = [postgres.program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-f", fixture, url]
+    subprocess.run(load, check=True, capture_output=True)
+    configure(store__url=url, store__projects=["*"])
+    assert_whole(cli, api, fixture)
+    for query in ("issue_refund", "paying money back twice"):
+        assert at(api).recall(query)[0].content.startswith("issue_refund in src/pay.py")
+    assert at(api).remember("Written after the upgrade.") in at(api).list()
+
+
+def test_the_present_schemas_have_their_fixtures():
+    assert (DATA / f"stores/schema{len(sqlite_schema.MIGRATIONS)}.db").exists()
+    assert (DATA / f"stores/postgres{len(postgres_schema.MIGRATIONS)}.sql").exists()
