@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from pathlib import Path
+from typing import get_args
 
 import typer
 
@@ -23,9 +24,10 @@ def _commands(command, path):
             yield f"{path} requires argument {position}"
     for option in (p for p in command.params if p not in arguments):
         kind = "flag" if option.is_flag else "repeated option" if option.multiple else "option"
+        choices = [c for c in get_args(option.type_descriptor.annotation) if isinstance(c, str)]
         for spelling in (*option.opts, *option.secondary_opts):
             yield f"{path} takes {kind} {spelling}"
-            yield from (f"{path} {spelling} {c}" for c in getattr(option.type, "choices", ()))
+            yield from (f"{path} {spelling} {choice}" for choice in choices)
             if option.required:
                 yield f"{path} requires {spelling}"
     for name, subcommand in getattr(command, "commands", {}).items():
