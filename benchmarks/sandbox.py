@@ -15,11 +15,11 @@ from typing import Any
 from unittest import mock
 
 from remnic.config import Config
+from remnic.recall.indexing import fill_vectors
 from remnic.text.embedder import Embedder
 from remnic.text.model import fetch_model, model_folder
 from remnic.transfer.importing import import_path
 from remnic.workspace import open_workspace
-from remnic.writing.vectors import fill_vectors
 
 BIN = Path(sys.executable).parent
 MODEL_HELP = "a folder that holds the model (default: fetch it)"

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remnic.recall.diffs import parse_diff
 from remnic.recall.review import asks_for_review
+from remnic.text.diffs import parse_diff
 from tests.support import DATA, commit, git, write
 
 EXPECTED = json.loads((DATA / "diffs/expected.json").read_bytes())

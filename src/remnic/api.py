@@ -7,11 +7,12 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from remnic import asking
 from remnic.config import load_user_config, named_file
 from remnic.errors import RemnicError
 from remnic.memory import Level, Memory
+from remnic.recall import asked
 from remnic.recall.freshness import freshened
+from remnic.recall.listing import Filters, listing
 from remnic.scope.rules import Scope
 from remnic.workspace import Workspace, open_workspace
 from remnic.writing import editing
@@ -78,7 +79,7 @@ class Folder:
         self, query: str, *, limit: int = 5, as_of: str | datetime | None = None
     ) -> builtins.list[Memory]:
         """Return the best matches for a question or a diff, each with its `score`."""
-        return asking.recall(self._workspace(), query, limit=limit, as_of=as_of).memories
+        return asked.recall(self._workspace(), query, limit=limit, as_of=as_of).memories
 
     def get(self, memory_id: str) -> Memory:
         """Return a memory of any status. One that this folder cannot read is not found."""
@@ -87,7 +88,7 @@ class Folder:
 
     def list(self, *, limit: int | None = None) -> builtins.list[Memory]:
         """Return the active memories that this folder can read, newest first."""
-        return list(islice(asking.listing(self._workspace(), asking.Filters()), limit))
+        return list(islice(listing(self._workspace(), Filters()), limit))
 
     def forget(self, memory_id: str) -> Memory:
         """Stop recalling a memory. `remnic restore` brings it back."""

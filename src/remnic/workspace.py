@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from remnic import projects
+from remnic import registry
 from remnic.config import Config, load_user_config
 from remnic.errors import NotFoundError, RemnicError
 from remnic.memory import Memory, Space, space_of
@@ -29,6 +29,12 @@ class Workspace:
     checkout: Checkout | None = None
     folder: Path | None = None
     use_model: bool = True
+    config_file: Path | None = None
+
+    def at(self, folder: Path) -> "Workspace":
+        """Open another folder under the same config file."""
+        other = open_workspace(self.config_file, folder, hurried=self.stores.hurried)
+        return replace(other, use_model=self.use_model)
 
     @property
     def readable(self) -> list[Space]:
@@ -63,13 +69,13 @@ def open_workspace(
 ) -> Workspace:
     user_config = load_user_config(config_file)
     if isinstance(place, Declared):
-        known = projects.identify(Stores(user_config, shared_only, hurried), place.project)
+        known = registry.identify(Stores(user_config, shared_only, hurried), place.project)
         place = replace(place, project=known)
     scope, config, checkout = resolve(user_config, place)
     stores = Stores(config, shared_only, hurried)
     if scope.enabled and not shared_only and (project := project_in(scope)):
         for known_as in {project.id, checkout.upstream_id if checkout else project.id}:
-            projects.claim(stores.local, project, scope.branch, known_as)
-        scope = replace(scope, linked=projects.linked_to(stores.local, project))
+            registry.claim(stores.local, project, scope.branch, known_as)
+        scope = replace(scope, linked=registry.linked_to(stores.local, project))
     folder = Path(os.path.realpath(place)) if isinstance(place, Path) else scope.root
-    return Workspace(config, scope, stores, checkout, folder)
+    return Workspace(config, scope, stores, checkout, folder, config_file=config_file)

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, replace
 
 from remnic.capture.shell import ShellEffects
 from remnic.recall.block import without_blocks
-from remnic.recall.diffs import parse_diff
 from remnic.scope.checkout import Checkout, checkout_holding
+from remnic.text.diffs import parse_diff
 from remnic.text.display import one_line, shorten
 from remnic.text.everyday import EVERYDAY_TERMS
 from remnic.text.masking import mask_secrets

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from remnic.cli.checks import Check, run_checks
+from remnic.cli.doctor_checks import Check, run_checks
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.hooks import faults
+from remnic.recall.indexing import fill_vectors
 from remnic.text import display
 from remnic.writing.repairing import rebuild
-from remnic.writing.vectors import fill_vectors
 
 _MARKS = {"ok": "✓", "note": "·", "warning": "!", "failure": "✗"}
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from remnic.connectors import events, wiring
+from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, json_document
 
 NAME = "claude-code"
@@ -68,6 +68,6 @@ CLIENT = wiring.Client(
     connect=_connect,
     disconnect=_disconnect,
     pending_step=_pending_step,
-    parse_event=events.parse_shared_shape,
-    reply=events.reply_in_shared_shape,
+    parse_event=payloads.parse_shared_shape,
+    reply=payloads.reply_in_shared_shape,
 )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from remnic.connectors import events, wiring
+from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, inline_table, json_document, toml_document
 
 NAME = "codex-cli"
@@ -116,6 +116,6 @@ CLIENT = wiring.Client(
         " (yours too), so that their tools are there in the first turn.",
     ),
     pending_step=_pending_step,
-    parse_event=events.parse_shared_shape,
-    reply=events.reply_in_shared_shape,
+    parse_event=payloads.parse_shared_shape,
+    reply=payloads.reply_in_shared_shape,
 )

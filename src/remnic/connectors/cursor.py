@@ -8,7 +8,8 @@ from pathlib import Path
 
 from remnic.connectors import wiring
 from remnic.connectors.documents import Document, json_document
-from remnic.connectors.events import Event, Payload, text_at, with_tool
+from remnic.connectors.payloads import Payload, text_at, with_tool
+from remnic.events import Event
 from remnic.memory import Json
 
 NAME = "cursor"

@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 from remnic.config import default_file
 from remnic.connectors.documents import Document, unusable
-from remnic.connectors.events import Event, Payload
+from remnic.connectors.payloads import Payload
 from remnic.errors import RemnicError
+from remnic.events import Event
 from remnic.memory import Json
 
 SERVER = "remnic"

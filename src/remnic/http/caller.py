@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from remnic import projects
+from remnic import registry
 from remnic.config import load_user_config
 from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.http.tokens import Token, digest_of
@@ -117,7 +117,7 @@ class HttpCaller:
             return True
         # A token made for a bare id reaches the one project that has it, not a colliding one.
         by_id = Project(project.id, None)
-        return by_id in self.token.projects and projects.identify(stores, by_id) in (by_id, project)
+        return by_id in self.token.projects and registry.identify(stores, by_id) in (by_id, project)
 
     def _key(self, session_key: str) -> str:
         return digest_of(f"{self.token.digest} {session_key}")

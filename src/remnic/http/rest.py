@@ -7,13 +7,14 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import Field
 
-from remnic import __version__, asking
+from remnic import __version__
 from remnic.errors import NotFoundError
 from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
 from remnic.mcp import arguments, operations
 from remnic.memory import Json, Memory, Status
 from remnic.recall import block
+from remnic.recall.listing import Filters, listing
 from remnic.scope.rules import effective_namespace
 from remnic.store.protocol import Selection
 from remnic.text.display import one_line, shorten
@@ -134,7 +135,7 @@ def list_memories(caller: Caller, given: Annotated[Listing, Query()]) -> Json:
     first = heapq.nlargest if given.sort.endswith("desc") else heapq.nsmallest
     page = first(
         given.offset + given.limit,
-        asking.listing(workspace, asking.Filters(selection), spaces),
+        listing(workspace, Filters(selection), spaces),
         key=lambda m: m.updated_at if given.sort.startswith("updated") else m.created_at,
     )[given.offset :]
     return _place(workspace) | {

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from remnic import asking
 from remnic.errors import NotFoundError, RemnicError
 from remnic.git import GitError
 from remnic.mcp import arguments
 from remnic.memory import GLOBAL, Level, Memory, Space, space_of
+from remnic.recall import asked
 from remnic.recall.freshness import freshened
 from remnic.scope.checkout import find_checkout
 from remnic.scope.resolve import Declared, Place
@@ -54,7 +54,7 @@ def spaces_for(workspace: Workspace, given: arguments.Addressed) -> list[Space]:
 def recall(workspace: Workspace, given: arguments.Recall) -> "Recalled":
     limit = 5 if given.top_k is None else given.top_k
     spaces = spaces_for(workspace, given)
-    return asking.recall(workspace, given.query, limit=limit, as_of=given.as_of, spaces=spaces)
+    return asked.recall(workspace, given.query, limit=limit, as_of=given.as_of, spaces=spaces)
 
 
 def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved:

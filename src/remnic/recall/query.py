@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from remnic.recall.diffs import Diff
+from remnic.text.diffs import Diff
 from remnic.text.everyday import EVERYDAY_TERMS
 from remnic.text.terms import identifier_terms, path_words, refs_naming, terms
 

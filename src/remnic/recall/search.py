@@ -11,7 +11,6 @@ import numpy as np
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, space_of
 from remnic.recall import ranking
-from remnic.recall.diffs import parse_diff
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import Hit, choose, standing_out
 from remnic.recall.query import (
@@ -27,6 +26,7 @@ from remnic.recall.review import asks_for_review, files_under_review
 from remnic.store.evidence import Candidates, Probe, Statistics, concatenate
 from remnic.store.protocol import Store
 from remnic.store.rows import to_microseconds
+from remnic.text.diffs import parse_diff
 from remnic.text.terms import codes, terms
 from remnic.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from remnic import projects
+from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
 from remnic.scope.rules import projects_in
@@ -18,7 +18,7 @@ def export_lines(workspace: Workspace, *, everything: bool) -> Iterator[str]:
     elif scope.problem and scope.project_scope:
         raise RemnicError(scope.problem)
     elif scope.project_id and scope.project_scope:
-        spaces = [s for project in projects_in(scope) for s in projects.spaces_of(stores, project)]
+        spaces = [s for project in projects_in(scope) for s in registry.spaces_of(stores, project)]
     else:
         spaces = [DEFAULT]
     for space in spaces:

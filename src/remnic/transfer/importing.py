@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from remnic import projects
+from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import (
     DEFAULT,
@@ -143,7 +143,7 @@ def _named_space(workspace: Workspace, space: Space) -> Space:
     labels = f"{space.project or ''} {space.branch or ''}"
     if not labels.isprintable() or mask_secrets(labels)[1] or not names.agree(project, space):
         raise RemnicError("namespace does not belong to the line's project and scopeBranch.")
-    return space._replace(project=projects.identify(workspace.stores, project).name)
+    return space._replace(project=registry.identify(workspace.stores, project).name)
 
 
 def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -> None:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from remnic.errors import NotFoundError, RemnicError
 from remnic.memory import AUTOMATIC_SOURCES, GLOBAL, Memory, Space, now, placed_in, space_of
+from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.store.protocol import Selection, Store
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
 from remnic.writing.refs import with_refs
 from remnic.writing.saving import merged, same_text
-from remnic.writing.vectors import fill_vectors
 
 
 def _change(store: Store, memory: Memory, how: Callable[[Memory], Memory]) -> Admitted:

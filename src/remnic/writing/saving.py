@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from remnic import projects
+from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import (
     AUTOMATIC_SOURCES,
@@ -17,12 +17,12 @@ from remnic.memory import (
     space_of,
 )
 from remnic.recall.block import OPEN
+from remnic.recall.indexing import embed
 from remnic.scope.rules import with_aliases, write_space
 from remnic.store.protocol import Selection, Store
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit, write
 from remnic.writing.refs import with_refs
-from remnic.writing.vectors import embed
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,11 @@ def save(
     if older and older[0] is not store:
         supersede(*older, memory)
     if checkout and space.project:
-        projects.note_folder(workspace.stores.home, checkout)
+        registry.note_folder(workspace.stores.home, checkout)
     if same or older or source == "session":
         return Saved(admitted.memory, masked, is_new=not same)
 
-    from remnic.recall.duplicates import near_duplicate  # numpy, which `list` must not wait for
+    from remnic.writing.duplicates import near_duplicate  # numpy, which `list` must not wait for
 
     embedder = workspace.embedder()
     readable = embedder and embedder.familiarity(memory.content) > 0.5

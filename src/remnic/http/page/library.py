@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from remnic import projects
+from remnic import registry
 from remnic.errors import NotFoundError
 from remnic.git import GitError
-from remnic.lifecycle.overview import Overview, overviews
 from remnic.memory import Space
+from remnic.projects.overview import Overview, overviews
 from remnic.scope.checkout import find_checkout
 from remnic.scope.names import Project, project_of
 from remnic.scope.resolve import Declared
@@ -18,7 +18,7 @@ from remnic.workspace import Workspace, open_workspace
 def key_of(space: Space) -> str:
     """Return what a link calls the space's project."""
     project = project_of(space)
-    return projects.key_of(project) if project else space.namespace
+    return registry.key_of(project) if project else space.namespace
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Library:
         )
 
     def _place(self, project: Project) -> Path | Declared:
-        for folder in (self.folder, *projects.folders_of(self.anywhere().stores.home, project)):
+        for folder in (self.folder, *registry.folders_of(self.anywhere().stores.home, project)):
             with suppress(GitError):
                 if (checkout := find_checkout(folder)) and checkout.project == project:
                     return checkout.root

@@ -9,14 +9,15 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from remnic import asking
 from remnic.errors import RemnicError
 from remnic.http.page.library import Library, key_of
-from remnic.lifecycle import branches
-from remnic.lifecycle.showings import recent_showings
 from remnic.memory import Memory, Space, space_of
+from remnic.projects import branches
+from remnic.recall import asked
 from remnic.recall.freshness import freshened
+from remnic.recall.listing import Filters, listing
 from remnic.scope.names import project_of
+from remnic.session.log import recent_showings
 from remnic.store.protocol import Selection
 from remnic.text import display
 from remnic.workspace import Workspace
@@ -101,14 +102,14 @@ def project(
     spaces = library.spaces(key)
     workspace = library.workspace(spaces[0])
     chosen = [space for space in spaces if namespace in ("", space.namespace)]
-    found = asking.recall(workspace, q, limit=20, spaces=chosen) if q.strip() else None
+    found = asked.recall(workspace, q, limit=20, spaces=chosen) if q.strip() else None
     statuses = ("active" if view == "stale" else view,)
-    filters = asking.Filters(Selection(statuses=statuses), stale_only=view == "stale")
+    filters = Filters(Selection(statuses=statuses), stale_only=view == "stale")
     start = page * _PAGE_SIZE
     listed = (
         []
         if found
-        else list(islice(asking.listing(workspace, filters, chosen), start, start + _PAGE_SIZE + 1))
+        else list(islice(listing(workspace, filters, chosen), start, start + _PAGE_SIZE + 1))
     )
     return render(
         "project.html",

@@ -1,18 +1,15 @@
 """Recall and listing for someone who asked: the CLI, MCP, HTTP and the Python API."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from remnic.errors import RemnicError, StoreError
-from remnic.memory import Memory, Space, parse_time
-from remnic.recall.freshness import freshened
-from remnic.store.protocol import ACTIVE, Selection
+from remnic.memory import Space, parse_time
+from remnic.recall.indexing import fill_vectors
 from remnic.text.model import load_model
-from remnic.text.terms import ref_term
 from remnic.workspace import Workspace
-from remnic.writing.vectors import fill_vectors
 
 if TYPE_CHECKING:
     from remnic.recall.search import Recalled
@@ -53,32 +50,3 @@ def scope_warnings(workspace: Workspace) -> list[str]:
     if workspace.scope.problem and workspace.scope.project_scope:
         return [f"The project is unknown, so none was read. {workspace.scope.problem}"]
     return []
-
-
-@dataclass(frozen=True)
-class Filters:
-    selection: Selection = ACTIVE
-    tag: str | None = None
-    ref: str | None = None
-    """A file, or a folder that holds one."""
-    since: datetime | None = None
-    stale_only: bool = False
-
-
-def listing(
-    workspace: Workspace, filters: Filters, spaces: Sequence[Space] | None = None
-) -> Iterator[Memory]:
-    """Yield memories, newest first."""
-    stored = workspace.stores.select(
-        workspace.readable if spaces is None else spaces, filters.selection
-    )
-    under = ref_term(filters.ref.removeprefix("./")) + "/" if filters.ref else None
-    for memory in freshened(workspace, stored):
-        if filters.since and memory.created_at < filters.since:
-            return
-        if (
-            (not filters.stale_only or memory.stale)
-            and (not filters.tag or filters.tag in memory.tags)
-            and (not under or any(f"{ref_term(r)}/".startswith(under) for r in memory.entity_refs))
-        ):
-            yield memory

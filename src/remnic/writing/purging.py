@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from remnic import projects
+from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import Memory, Space
 from remnic.scope.names import Project
@@ -42,17 +42,17 @@ def purge_spaces(stores: Stores, spaces: Sequence[Space]) -> Purged:
 
 def purge_project(stores: Stores, project: Project) -> Purged:
     """Erase a project's memories on every branch, and the records that name it."""
-    if not (spaces := projects.spaces_of(stores, project)):
+    if not (spaces := registry.spaces_of(stores, project)):
         raise RemnicError(
             f"{project} has no memories.", fix="`remnic projects` lists those that do."
         )
-    for key, pair in stores.local.records(projects.LINKS).items():
+    for key, pair in stores.local.records(registry.LINKS).items():
         if list(project) in pair:
-            stores.local.set_record(projects.LINKS, key, None)
-    for folder, seen in stores.local.records(projects.FOLDERS).items():
+            stores.local.set_record(registry.LINKS, key, None)
+    for folder, seen in stores.local.records(registry.FOLDERS).items():
         others = [entry for entry in seen if entry["project"] != list(project)]
         if others != seen:
-            stores.local.set_record(projects.FOLDERS, folder, others or None)
+            stores.local.set_record(registry.FOLDERS, folder, others or None)
     return purge_spaces(stores, spaces)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from remnic import git, projects
+from remnic import git, registry
 from remnic.errors import RemnicError
 from remnic.scope.names import Project, root_project, storable
 from remnic.scope.rules import project_in, projects_in
@@ -31,22 +31,22 @@ def link(workspace: Workspace, other: Project) -> None:
     own = _own(workspace)
     if other == own:
         raise RemnicError(f"{other} is this folder's own project.")
-    if not other.name and not projects.spaces_of(workspace.stores, other):
+    if not other.name and not registry.spaces_of(workspace.stores, other):
         raise RemnicError(f"No project has the id {other.id}.", fix="`remnic projects` lists them.")
-    pair = sorted([own, other], key=projects.key_of)
-    workspace.stores.home.set_record(projects.LINKS, " | ".join(map(projects.key_of, pair)), pair)
+    pair = sorted([own, other], key=registry.key_of)
+    workspace.stores.home.set_record(registry.LINKS, " | ".join(map(registry.key_of, pair)), pair)
 
 
 def unlink(workspace: Workspace, other: Project | None) -> list[Project]:
     """Remove this project's link to `other`, or all its links. Return the projects let go."""
     own, store = _own(workspace), workspace.stores.home
     removed = []
-    for key, pair in store.records(projects.LINKS).items():
+    for key, pair in store.records(registry.LINKS).items():
         ends = [Project(*end) for end in pair]
         if own in ends:
             far = ends[1 - ends.index(own)]
             if other in (None, far, Project(far.id, None)):
-                store.set_record(projects.LINKS, key, None)
+                store.set_record(registry.LINKS, key, None)
                 removed.append(far)
     if not removed:
         raise RemnicError(f"{own} has no link{f' to {other}' if other else 's'}.")
@@ -59,7 +59,7 @@ def offers(workspace: Workspace) -> list[Offer]:
     if not checkout or not workspace.scope.project_scope or not workspace.scope.enabled:
         return []
     folder = storable(str(checkout.main_root))
-    seen = workspace.stores.home.records(projects.FOLDERS, folder).get(folder, [])
+    seen = workspace.stores.home.records(registry.FOLDERS, folder).get(folder, [])
     was = "This folder used to be another project"
     found = {root_project(checkout.main_root.as_posix()): was}
     for entry in seen:
@@ -78,5 +78,5 @@ def offers(workspace: Workspace) -> list[Offer]:
         Offer(project, reason)
         for project, reason in found.items()
         if project not in projects_in(workspace.scope)
-        and projects.spaces_of(workspace.stores, project)
+        and registry.spaces_of(workspace.stores, project)
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from remnic import projects
+from remnic import registry
 from remnic.memory import Space
 from remnic.scope.names import Project, project_of
 from remnic.store.protocol import Summary
@@ -53,9 +53,9 @@ def overviews(stores: Stores) -> list[Overview]:
         times = [summary.last_written for summary in summaries]
         linked: tuple[Project, ...] = ()
         if isinstance(owner, Project):
-            shown = stores.sessions.recent(projects.key_of(owner), 1)
+            shown = stores.sessions.recent(registry.key_of(owner), 1)
             times += [datetime.fromtimestamp(int(showing.at), UTC) for showing in shown]
-            linked = projects.linked_to(stores.home, owner)
+            linked = registry.linked_to(stores.home, owner)
         found.append(
             Overview(owner, summaries, max(times), linked, stores.is_shared(summaries[0].space))
         )

@@ -1,22 +1,18 @@
-"""init, and connectors install, remove and list."""
+"""connectors install, remove and list."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 from typer import Argument, BadParameter, Option
 
-from remnic.cli import doctor
-from remnic.cli.invocation import Invocation, progress_of, tell
+from remnic.cli.invocation import Invocation, tell
 from remnic.config import load_user_config
 from remnic.connectors import clients
 from remnic.connectors.clients import CLIENTS, Plan
 from remnic.connectors.wiring import Client, installed_commands
 from remnic.errors import RemnicError
 from remnic.memory import Json
-from remnic.text.model import fetch_model
-from remnic.writing.vectors import fill_vectors
 
 Names = Annotated[
     list[str] | None,
@@ -29,47 +25,20 @@ Names = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="Show the change and write nothing.")]
 
 
-def init(
-    run: Invocation, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False
-) -> None:
-    """Fetch the model, connect your clients, and check it all."""
-    try:
-        fetch_model(load_user_config(run.config_file), tell)
-        workspace = run.workspace()
-        fill_vectors(workspace, workspace.stores.local.spaces(), progress=progress_of("Embedding"))
-    except RemnicError as error:
-        tell(str(error))
-    found = _chosen(None)
-    if found and not yes and not sys.stdin.isatty():
-        tell("No client was connected: there is no terminal to ask at. Pass --yes.")
-        found = []
-    agreed = [
-        client
-        for client in found
-        if yes or typer.confirm(f"Connect {client.name}?", True, err=True)
-    ]
-    commands = installed_commands(run.config_file)
-    outcomes = _carry_out(agreed, lambda client: clients.plan_install(client, commands), False)
-    tell(*(line for outcome in outcomes for line in _described(outcome, "connected")))
-    checks = doctor.report(run)
-    if any(check.level == "failure" and not check.awaits_user for check in checks):
-        raise typer.Exit(1)
-
-
 def install(run: Invocation, names: Names = None, dry_run: DryRun = False) -> None:
     """Add Remnic's hooks and MCP server to a client's config."""
     load_user_config(run.config_file)  # a config that cannot be read must not be wired in
     commands = installed_commands(run.config_file)
     _report(
         run,
-        _carry_out(_chosen(names), lambda c: clients.plan_install(c, commands), dry_run),
+        carry_out(chosen_clients(names), lambda c: clients.plan_install(c, commands), dry_run),
         "connected",
     )
 
 
 def remove(run: Invocation, names: Names = None, dry_run: DryRun = False) -> None:
     """Take Remnic's entries, and only those, out of a client's config."""
-    _report(run, _carry_out(_chosen(names), clients.plan_removal, dry_run), "disconnected")
+    _report(run, carry_out(chosen_clients(names), clients.plan_removal, dry_run), "disconnected")
 
 
 def list_clients(run: Invocation) -> None:
@@ -89,7 +58,7 @@ def list_clients(run: Invocation) -> None:
     )
 
 
-def _chosen(names: Sequence[str] | None) -> list[Client]:
+def chosen_clients(names: Sequence[str] | None) -> list[Client]:
     if unknown := [name for name in names or () if name not in CLIENTS]:
         raise BadParameter(f"There is no client {unknown[0]!r}. Choose from {', '.join(CLIENTS)}.")
     return (
@@ -99,7 +68,7 @@ def _chosen(names: Sequence[str] | None) -> list[Client]:
     )
 
 
-def _carry_out(
+def carry_out(
     chosen: Sequence[Client], plan_for: Callable[[Client], Plan], dry_run: bool
 ) -> list[Json]:
     """One client's broken file does not keep the others from being done."""
@@ -122,7 +91,7 @@ def _carry_out(
     return outcomes
 
 
-def _described(outcome: Json, verb: str) -> list[str]:
+def described(outcome: Json, verb: str) -> list[str]:
     if "error" in outcome:
         return [f"{outcome['name']}: {outcome['error']}"]
     if not outcome["changed"]:
@@ -136,10 +105,10 @@ def _described(outcome: Json, verb: str) -> list[str]:
 
 def _report(run: Invocation, outcomes: list[Json], verb: str) -> None:
     done = [
-        line for outcome in outcomes if "error" not in outcome for line in _described(outcome, verb)
+        line for outcome in outcomes if "error" not in outcome for line in described(outcome, verb)
     ]
     nothing = "" if outcomes else f"No client was found. Name one of {', '.join(CLIENTS)}."
     run.result({"clients": outcomes}, "\n".join(done) or nothing)
     if failed := [outcome for outcome in outcomes if "error" in outcome]:
-        tell(*(line for outcome in failed for line in _described(outcome, verb)))
+        tell(*(line for outcome in failed for line in described(outcome, verb)))
         raise typer.Exit(1)

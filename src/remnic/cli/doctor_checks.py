@@ -10,8 +10,8 @@ from remnic.connectors import clients
 from remnic.connectors.wiring import installed_commands
 from remnic.errors import RemnicError
 from remnic.hooks import control, faults
-from remnic.lifecycle import branches, links
 from remnic.memory import DEFAULT
+from remnic.projects import branches, links
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
 from remnic.store.protocol import ACTIVE, Selection

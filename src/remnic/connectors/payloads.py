@@ -1,10 +1,11 @@
-"""A hook event, whichever client sent it, and the shape that Claude Code and Codex share."""
+"""Read hook payloads, and the shape that Claude Code and Codex share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from remnic.events import Event
 from remnic.memory import Json
 
 Payload = Mapping[str, Any]
@@ -12,31 +13,6 @@ _PATH_KEYS = ("file_path", "notebook_path", "path")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELL_TOOLS = ("Bash", "Shell", "PowerShell")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Event:
-    kind: Literal["start", "compact", "prompt", "tool", "stop"]
-    name: str
-    """The client's own name for it."""
-    session: str
-    folder: Path
-    subagent: str = ""
-    text: str = ""
-    """The prompt, the agent's last message, or a command's output."""
-    context_is_new: bool = False
-    """At a start: what was shown before is no longer in the agent's context."""
-    read: tuple[str, ...] = ()
-    edited: tuple[str, ...] = ()
-    patch: str = ""
-    command: str = ""
-    tool_folder: str = ""
-    took_effect: bool = True
-    """False before a tool has run, and when an edit has failed."""
-    is_heard: bool = True
-    """False for an event whose reply the client does not pass to the model."""
-    folder_is_a_guess: bool = False
-    may_arrive_twice: bool = False
 
 
 def text_at(payload: object, *keys: str) -> str:

@@ -1,4 +1,4 @@
-"""mcp, serve, token and ui."""
+"""serve and ui."""
 
 import importlib.util
 import threading
@@ -9,19 +9,10 @@ from typer import Option
 
 from remnic.cli.invocation import Invocation, tell
 from remnic.config import load_user_config
-from remnic.http import tokens
 from remnic.http.caller import Site
-from remnic.projects import named_project
-from remnic.store.routing import Stores, missing_extra
+from remnic.store.routing import missing_extra
 
 Port = Annotated[int | None, Option(min=0, max=65535, help="0 takes a free one.")]
-
-
-def mcp(run: Invocation) -> None:
-    """Serve MCP on stdio. Clients run this."""
-    from remnic.mcp.stdio import serve_stdio
-
-    serve_stdio(run.config_file, run.folder)
 
 
 def serve(
@@ -39,7 +30,7 @@ def serve(
 
     config = load_user_config(run.config_file)
     host = host or config.host
-    _stores(run).home  # noqa: B018  (fails now if the postgres extra is missing)
+    Site(run.config_file, is_remote=False).stores().home  # noqa: B018  (fails if an extra is missing)
     server.run(
         server.build_app(run.config_file, host, allowed or ()),
         host,
@@ -73,54 +64,3 @@ def ui(
 def _require_server_extra(command: str) -> None:
     if not all(map(importlib.util.find_spec, ("fastapi", "jinja2", "uvicorn"))):
         raise missing_extra("server", command)
-
-
-def _stores(run: Invocation) -> Stores:
-    return Site(run.config_file, is_remote=False).stores()
-
-
-def create_token(
-    run: Invocation,
-    name: str,
-    projects: Annotated[
-        list[str] | None,
-        Option(
-            "--project",
-            metavar="ID",
-            help="Reach only this project (an id or origin URL); repeatable.",
-        ),
-    ] = None,
-    read_only: Annotated[bool, Option("--read-only")] = False,
-) -> None:
-    """Create a token. It is shown once."""
-    stores = _stores(run)
-    reach = [named_project(stores, project) for project in projects or ()]
-    secret, token = tokens.create(stores.home, name, reach, read_only)
-    run.result({"token": secret, **token.to_json()}, secret)
-    tell("Only its hash is stored, so keep it now.")
-
-
-def list_tokens(run: Invocation) -> None:
-    """List the tokens."""
-    found = tokens.listed(_stores(run).home)
-    rows = [
-        (
-            t.name,
-            t.created[:10],
-            "read" if t.read_only else "read, write",
-            ", ".join(map(str, t.projects)) or "all",
-        )
-        for t in found
-    ]
-    run.table(
-        {"tokens": [t.to_json() for t in found]},
-        ["name", "created", "may", "projects"],
-        rows,
-        "No tokens.",
-    )
-
-
-def revoke_token(run: Invocation, name: str) -> None:
-    """Revoke a token, from its next request on."""
-    tokens.revoke(_stores(run).home, name)
-    run.result({"revoked": name}, f"Revoked {name}.")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from remnic import git, projects
+from remnic import git, registry
 from remnic.errors import RemnicError
-from remnic.lifecycle.merges import State, branch_state
 from remnic.memory import Space
+from remnic.projects.merges import State, branch_state
 from remnic.scope.names import project_of
 from remnic.scope.rules import projects_in, write_space
 from remnic.store.protocol import ACTIVE, Summary
@@ -24,7 +24,7 @@ def branch_summaries(workspace: Workspace) -> list[Summary]:
     spaces = (
         space
         for project in projects_in(workspace.scope)
-        for space in projects.spaces_of(workspace.stores, project)
+        for space in registry.spaces_of(workspace.stores, project)
         if space != project.space()
     )
     found = (workspace.stores.summary(space) for space in spaces)
@@ -39,7 +39,7 @@ def name_of(workspace: Workspace, space: Space) -> str:
             workspace.checkout.root, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads"
         )
         for branch in listed.splitlines():
-            if space.namespace in projects.labels(project.id, branch):
+            if space.namespace in registry.labels(project.id, branch):
                 return branch
     return space.branch or space.namespace.partition("-branch-")[2]
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from remnic import projects
+from remnic import registry
 from remnic.memory import Json, format_time
 from remnic.scope.rules import Scope, project_in
 from remnic.workspace import Workspace
@@ -10,7 +10,7 @@ from remnic.workspace import Workspace
 
 def log_place(scope: Scope) -> str:
     project = project_in(scope)
-    return projects.key_of(project) if project and scope.project_scope else "default"
+    return registry.key_of(project) if project and scope.project_scope else "default"
 
 
 def recent_showings(workspace: Workspace, limit: int) -> list[Json]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from remnic.capture.notes import OWN
-from remnic.connectors.events import Event
-from remnic.lifecycle.showings import log_place
+from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
+from remnic.session.log import log_place
 from remnic.store.sessions import Showing
 from remnic.workspace import Workspace
 
@@ -18,7 +18,6 @@ class Audience:
     """One context window: a session's main agent, or one of its subagents."""
 
     workspace: Workspace
-    client: str
     event: Event
     expires: float
 
@@ -64,7 +63,7 @@ class Audience:
             [
                 Showing(
                     time.time(),
-                    self.client,
+                    self.event.client,
                     self.event.session,
                     occasion,
                     m.id,

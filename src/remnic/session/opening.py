@@ -9,9 +9,10 @@ from itertools import islice
 
 from remnic.errors import StoreError
 from remnic.git import GitError
-from remnic.lifecycle import branches, links
 from remnic.memory import Memory
+from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
+from remnic.session.audience import Audience
 from remnic.store.protocol import Selection
 from remnic.text import display
 from remnic.text.terms import terms
@@ -28,11 +29,28 @@ _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGEN
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _ALREADY_SAID = 0.85
 _CONSIDERED = 200
+_OPENING = "opening note"
 _MOST_MEMORIES, _MOST_WORK_NOTES = 10, 2
 _BRANCH_CHECK_S = 0.3
 
 
-def key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
+def on_start(audience: Audience) -> str:
+    workspace = audience.workspace
+    if audience.event.context_is_new:
+        audience.lose_context()
+    if _OPENING in (seen := audience.seen()):
+        return ""  # resumed, with the note still in its context
+    notices = [] if workspace.scope.problem else [GUIDANCE, *_notices(workspace)]
+    while len("\n".join(notices)) > 0.6 * workspace.config.budget_chars:
+        notices.pop()
+    memories = _key_memories(workspace, seen)
+    reasons = {
+        m.id: "where work left off" if m.source == "session" else m.category for m in memories
+    }
+    return audience.show(memories, "start", reasons=reasons, notices=notices, covering=[_OPENING])
+
+
+def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
     """Return where work on this branch left off, then decisions and conventions, then the rest."""
     notes = _newest(workspace, Selection(statuses=("active",), sources=("session",)))
     left_off = [
@@ -60,7 +78,7 @@ def key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
     return [*recent_work[:1], *key, *recent_work[1:]]
 
 
-def notices(workspace: Workspace) -> list[str]:
+def _notices(workspace: Workspace) -> list[str]:
     """Return what waits for the user's decision: merged branches, and projects to link."""
     found: list[str] = []
     with suppress(GitError, StoreError):  # a notice is never worth the note itself

@@ -1,0 +1,42 @@
+"""forget and restore."""
+
+from typing import Annotated
+
+from typer import Option
+
+from remnic.cli.invocation import Invocation
+from remnic.cli.options import Anywhere, Id
+from remnic.text import display
+from remnic.writing import editing
+from remnic.writing.purging import Purged, purge_memory
+
+
+def forget(
+    run: Invocation,
+    memory_id: Id,
+    purge: Annotated[bool, Option("--purge", help="Erase it for good.")] = False,
+    anywhere: Anywhere = False,
+) -> None:
+    """Stop recalling a memory."""
+    workspace = run.workspace()
+    store, memory = workspace.find(memory_id, anywhere=anywhere)
+    if purge:
+        report_purge(run, purge_memory(workspace.stores, store, memory))
+    else:
+        memory = editing.forget(store, memory)
+        run.result(memory.to_json(), f"Forgot {memory.id}. `remnic restore {memory.id}` undoes it.")
+
+
+def report_purge(run: Invocation, purged: Purged) -> None:
+    traces = "".join(f"\n  {place}" for place in purged.remains)
+    verdict = f"The text may remain:{traces}" if traces else "No trace is left in the data folder."
+    run.result(
+        {"purged": purged.count, "remains": purged.remains},
+        f"Erased {display.memories(purged.count)}. {verdict}",
+    )
+
+
+def restore(run: Invocation, memory_id: Id, anywhere: Anywhere = False) -> None:
+    """Make a forgotten or superseded memory active again."""
+    memory = editing.restore(*run.workspace().find(memory_id, anywhere=anywhere))
+    run.result(memory.to_json(), f"Restored {memory.id}.")

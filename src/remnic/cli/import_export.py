@@ -1,0 +1,73 @@
+"""import and export."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from remnic.cli.invocation import Invocation, progress_of
+from remnic.errors import RemnicError
+from remnic.memory import DEFAULT
+from remnic.recall.indexing import fill_vectors
+from remnic.text import display
+from remnic.transfer.exporting import export_lines
+
+_WENT_TO_DEFAULT = (
+    "{:,} went to the default namespace, which is never read inside a project."
+    " `remnic list --namespace default` shows them, and `remnic move ID` moves one."
+)
+
+
+def import_memories(
+    run: Invocation,
+    path: Annotated[
+        Path, Argument(help="JSON Lines, Markdown notes, or upstream Remnic's memory folder.")
+    ],
+) -> None:
+    """Import memories: all of a file, or nothing."""
+    from remnic.transfer.importing import import_path
+
+    workspace = run.workspace()
+    try:
+        report = import_path(workspace, path)
+    except RemnicError as error:
+        raise RemnicError(f"{error} Nothing was imported.") from None
+    added = sum(report.added.values())
+    remarks = [
+        remark.format(number)
+        for number, remark in (
+            (report.present, "Already in the store: {:,}."),
+            (report.differing, "Of those, with another text there, which was kept: {:,}."),
+            (report.renamed, "Given a new id, because another memory has the same: {:,}."),
+            (report.masked, "Secrets were masked in {:,}."),
+            (report.added.get(DEFAULT), _WENT_TO_DEFAULT),
+        )
+        if number
+    ]
+    owners = sorted({space.project or space.namespace for space in report.added})
+    where = ", ".join(owners) if len(owners) <= 3 else f"{len(owners):,} projects"
+    lines = [f"Imported {display.memories(added)}{f' into {where}' * bool(added)}.", *remarks]
+    lines += (f"Not imported: {display.one_line(reason)}" for reason in report.unplaced)
+    namespaces = {space.namespace: number for space, number in report.added.items()}
+    fill_vectors(workspace, report.added, progress=progress_of("Embedding"))
+    run.result(
+        {
+            "imported": added,
+            "alreadyPresent": report.present,
+            "renamed": report.renamed,
+            "masked": report.masked,
+            "namespaces": namespaces,
+            "unplaced": report.unplaced,
+            "remarks": remarks,
+        },
+        "\n".join(lines),
+    )
+
+
+def export(
+    run: Invocation,
+    everything: Annotated[bool, Option("--all", help="Every project, not only this one.")] = False,
+) -> None:
+    """Print this project's memories as JSON Lines. Every branch and status is included."""
+    for line in export_lines(run.workspace(), everything=everything):
+        print(line)

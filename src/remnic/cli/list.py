@@ -1,0 +1,74 @@
+"""list."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from remnic.cli.invocation import Invocation, tell
+from remnic.cli.printing import brief, with_verdict
+from remnic.memory import Memory, Source, parse_time
+from remnic.recall import asked
+from remnic.recall.listing import Filters, listing
+from remnic.scope.rules import describe, effective_namespace
+from remnic.store.protocol import Selection
+from remnic.text.display import printable
+
+if TYPE_CHECKING:
+    pass
+
+_TABLE_ROWS = 50
+
+
+def list_memories(
+    run: Invocation,
+    category: str | None = None,
+    tag: str | None = None,
+    ref: Annotated[str | None, Option(metavar="PATH", help="About this file or folder.")] = None,
+    source: Source | None = None,
+    status: Literal["active", "superseded", "forgotten", "all"] = "active",
+    contains: Annotated[str | None, Option(metavar="TEXT")] = None,
+    since: Annotated[str | None, Option(metavar="DATE")] = None,
+    stale: Annotated[bool, Option("--stale", help="Only those whose code is gone.")] = False,
+    namespace: Annotated[
+        str | None, Option(help="List this namespace, readable here or not.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=0, help="Default: 50 in a table, all in JSON.")] = None,
+) -> None:
+    """List the memories that are readable here, newest first."""
+    workspace = run.workspace()
+    tell(*asked.scope_warnings(workspace))
+    selection = Selection(
+        statuses=() if status == "all" else (status,),
+        sources=(source,) if source else (),
+        categories=(category.lower(),) if category else (),
+        containing=printable(contains) if contains else None,
+    )
+    filters = Filters(selection, tag, ref, parse_time(since) if since else None, stale)
+    spaces = None
+    if namespace:
+        named = [space for space in workspace.stores.spaces() if space.namespace == namespace]
+        spaces = [space for space in named if space in workspace.readable] or named
+    listed = listing(workspace, filters, spaces)
+    memories = list(islice(listed, _TABLE_ROWS if limit is None and not run.as_json else limit))
+    run.table(
+        {
+            "namespace": namespace or effective_namespace(workspace.scope),
+            "memories": [with_verdict(m) for m in memories],
+        },
+        ["id", "date", "scope", "category", "memory"],
+        []
+        if run.as_json
+        else [
+            (m.id, m.created_at.date(), _scope_of(m), m.category, brief(m, 160)) for m in memories
+        ],
+        f"No memories found in {namespace or describe(workspace.scope)}.",
+    )
+    if limit is None and next(listed, None):
+        tell(f"These are the newest {_TABLE_ROWS}; --limit shows more.")
+
+
+def _scope_of(memory: Memory) -> str:
+    if "-branch-" in memory.namespace:
+        return "branch"
+    return "project" if memory.namespace.startswith("project-") else memory.namespace

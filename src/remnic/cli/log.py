@@ -1,0 +1,35 @@
+"""log."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from remnic.cli.invocation import Invocation
+from remnic.scope.rules import describe, effective_namespace
+from remnic.session.log import recent_showings
+from remnic.text.display import one_line, shorten
+
+if TYPE_CHECKING:
+    pass
+
+
+def log(run: Invocation, limit: Annotated[int, Option(min=0, max=10**6)] = 30) -> None:
+    """Show what recent sessions here were shown, when and why."""
+    workspace = run.workspace()
+    entries = recent_showings(workspace, limit)
+    rows = [
+        (
+            entry["at"],
+            f"{entry['client']} {entry['session'][-6:]}",
+            entry["event"],
+            entry["id"],
+            f"{shorten(one_line(entry['content'] or '(erased)'), 70)} ({entry['why']})",
+        )
+        for entry in entries
+    ]
+    run.table(
+        {"namespace": effective_namespace(workspace.scope), "entries": entries},
+        ["when", "session", "at", "id", "memory (why)"],
+        rows,
+        f"No session in {describe(workspace.scope)} has been shown a memory yet.",
+    )

@@ -1,0 +1,16 @@
+"""Arguments and options that several commands take."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    pass
+
+
+Id = Annotated[str, Argument(metavar="ID")]
+Refs = Annotated[
+    list[str] | None, Option("--ref", metavar="PATH", help="A file it is about; repeatable.")
+]
+Tags = Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Repeatable.")]
+Anywhere = Annotated[bool, Option("--all", help="Look in every project, not only here.")]

@@ -1,0 +1,19 @@
+"""A memory as the commands print it."""
+
+from typing import TYPE_CHECKING
+
+from remnic.memory import Json, Memory
+from remnic.text.display import one_line, shorten
+
+if TYPE_CHECKING:
+    pass
+
+
+def with_verdict(memory: Memory) -> Json:
+    return memory.to_json() | {"stale": memory.stale}
+
+
+def brief(memory: Memory, longest: int) -> str:
+    marks = ["stale"] * memory.stale + [memory.status] * (memory.status != "active")
+    text = shorten(one_line(memory.content[: 4 * longest]), longest)
+    return "".join(f"({mark}) " for mark in marks) + text

@@ -1,0 +1,38 @@
+"""show."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from remnic.cli.invocation import Invocation
+from remnic.cli.options import Anywhere
+from remnic.cli.printing import brief, with_verdict
+from remnic.recall.freshness import freshened
+from remnic.text.display import one_line
+from remnic.writing.editing import history
+
+if TYPE_CHECKING:
+    pass
+
+
+def show(
+    run: Invocation, memory_id: Annotated[str, Argument(metavar="ID")], anywhere: Anywhere = False
+) -> None:
+    """Show one memory in full, with what it superseded."""
+    workspace = run.workspace()
+    [memory] = freshened(workspace, [workspace.find(memory_id, anywhere=anywhere)[1]])
+    others = history(workspace, memory)
+    fields = with_verdict(memory)
+    lines = [memory.content, ""]
+    lines += (
+        f"{name:<13}{one_line(', '.join(value) if isinstance(value, list) else str(value))}"
+        for name, value in fields.items()
+        if value and name not in ("format", "content")
+    )
+    if others:
+        lines += [
+            "",
+            "History:",
+            *(f"  [{m.id}] {m.created_at.date()} {brief(m, 200)}" for m in others),
+        ]
+    run.result(fields | {"history": [other.to_json() for other in others]}, "\n".join(lines))

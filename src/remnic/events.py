@@ -1,0 +1,31 @@
+"""What happened in a session, in the same words for every client."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    kind: Literal["start", "compact", "prompt", "tool", "stop"]
+    name: str
+    """The client's own name for it."""
+    client: str = ""
+    session: str
+    folder: Path
+    subagent: str = ""
+    text: str = ""
+    """The prompt, the agent's last message, or a command's output."""
+    context_is_new: bool = False
+    """At a start: what was shown before is no longer in the agent's context."""
+    read: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    patch: str = ""
+    command: str = ""
+    tool_folder: str = ""
+    took_effect: bool = True
+    """False before a tool has run, and when an edit has failed."""
+    is_heard: bool = True
+    """False for an event whose reply the client does not pass to the model."""
+    folder_is_a_guess: bool = False
+    may_arrive_twice: bool = False

@@ -1,0 +1,1 @@
+"""Whole projects and branches: merges, promotion, links, and the list of them all."""

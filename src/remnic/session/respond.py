@@ -1,0 +1,72 @@
+"""Decide what an event of a session changes, and what the agent is told."""
+
+import hashlib
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from remnic.capture import notes, turns
+from remnic.capture.requests import fact_to_remember
+from remnic.errors import RemnicError
+from remnic.events import Event
+from remnic.recall.block import inert
+from remnic.recall.indexing import fill_vectors
+from remnic.recall.search import warm
+from remnic.session.audience import Audience
+from remnic.session.opening import on_start
+from remnic.session.prompts import not_saved, on_prompt
+from remnic.session.reply import Reply
+from remnic.session.tools import on_tool
+from remnic.workspace import Workspace
+
+_REPEAT_WINDOW_S = 5
+
+
+def respond(workspace: Workspace, event: Event, expires: float) -> Reply:
+    reply = Reply()
+    if workspace.scope.problem and event.folder.exists():
+        reply.faults.append(RemnicError(workspace.scope.problem))
+    if not workspace.scope.enabled:
+        turns.drop_turn(workspace, event.session)
+        return reply
+    if event.may_arrive_twice and _arrived_before(workspace, event):
+        return reply
+    audience = Audience(workspace, event, expires)
+    match event.kind:
+        case "start":
+            reply.context = on_start(audience)
+            reply.chore = partial(_prepare, workspace)
+        case "prompt":
+            on_prompt(audience, reply)
+            reply.chore = partial(_prepare, workspace)
+        case "tool":
+            reply.context = on_tool(audience)
+        case "compact":
+            audience.lose_context()
+        case "stop":
+            if not event.subagent and (turn := turns.open_turn(workspace, event.session)):
+                notes.end_turn(workspace.at(Path(turn.root)), event.session, turn, event.text)
+    return reply
+
+
+def without_workspace(event: Event, error: RemnicError) -> Reply:
+    """Stay silent, unless the user asked for something to be remembered."""
+    is_request = event.kind == "prompt" and fact_to_remember(event.text)
+    return Reply(inert(not_saved(error)) if is_request else "", [error])
+
+
+def _arrived_before(workspace: Workspace, event: Event) -> bool:
+    """Cursor runs its own hooks and Claude Code's, at the same moment."""
+    if workspace.stores.local_only:
+        return False  # the daemon may have seen it, and did not answer
+    fingerprint = hashlib.sha256(repr(event).encode()).hexdigest()[:16]
+    window = int(time.time() // _REPEAT_WINDOW_S)
+    marks = [f"{fingerprint} {window}", f"{fingerprint} {window + 1}"]
+    return workspace.stores.sessions.mark(event.session, "event", marks) != marks
+
+
+def _prepare(workspace: Workspace) -> None:
+    with suppress(RemnicError):
+        warm(workspace)
+        fill_vectors(workspace, workspace.readable)
