@@ -7,7 +7,7 @@ import sys
 import psycopg
 import pytest
 
-from remnic import RemnicError
+from remnic import RemnicError, deadline
 from remnic.store import routing
 from tests.support import Session, at, configure, eventually, files_holding, ids_in, texts
 
@@ -101,7 +101,8 @@ def test_a_frozen_database_does_not_hold_a_hook(api, team):
     for pid in backends:
         os.kill(pid, signal.SIGSTOP)
     try:
-        assert ids_in(Session(api).prompt("walrus_cache")) == [local.id]
+        with deadline.within(10):
+            assert ids_in(Session(api).prompt("walrus_cache")) == [local.id]
     finally:
         for pid in backends:
             os.kill(pid, signal.SIGCONT)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from remnic import deadline
 from remnic.errors import RemnicError
 
 # What `git rev-parse --local-env-vars` lists, and what else steers the search for a repository.
@@ -45,6 +46,7 @@ def _failure(folder: Path, status: int, stderr: bytes) -> GitError:
 
 def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
     """Return git's output without its last newline."""
+    timeout = deadline.left(timeout)
     try:
         done = subprocess.run(
             ["git", "-C", folder, *args],
@@ -56,7 +58,7 @@ def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
         )
     except subprocess.TimeoutExpired:
         raise GitError(
-            f"Git did not answer within {timeout:g} s in {folder}.",
+            f"Git did not answer within {timeout:.2g} s in {folder}.",
             fix="Check that `git status` works there, and try again.",
         ) from None
     except OSError as error:

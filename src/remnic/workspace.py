@@ -28,13 +28,11 @@ class Workspace:
     stores: Stores
     checkout: Checkout | None = None
     folder: Path | None = None
-    use_model: bool = True
     config_file: Path | None = None
 
     def at(self, folder: Path) -> "Workspace":
         """Open another folder under the same config file."""
-        other = open_workspace(self.config_file, folder, hurried=self.stores.hurried)
-        return replace(other, use_model=self.use_model)
+        return open_workspace(self.config_file, folder)
 
     @property
     def readable(self) -> list[Space]:
@@ -48,7 +46,7 @@ class Workspace:
     def embedder(self) -> "Embedder | None":
         """Return the model if there is one. `doctor` says why when there is not."""
         try:
-            return load_model(self.config) if self.use_model else None
+            return load_model(self.config)
         except RemnicError:
             return None
 
@@ -65,17 +63,17 @@ class Workspace:
 
 
 def open_workspace(
-    config_file: Path | None, place: Place, *, shared_only: bool = False, hurried: bool = False
+    config_file: Path | None, place: Place, *, shared_only: bool = False
 ) -> Workspace:
     user_config = load_user_config(config_file)
     if isinstance(place, Declared):
-        known = registry.identify(Stores(user_config, shared_only, hurried), place.project)
+        known = registry.identify(Stores(user_config, shared_only), place.project)
         place = replace(place, project=known)
     scope, config, checkout = resolve(user_config, place)
-    stores = Stores(config, shared_only, hurried)
+    stores = Stores(config, shared_only)
     if scope.enabled and not shared_only and (project := project_in(scope)):
         for known_as in {project.id, checkout.upstream_id if checkout else project.id}:
             registry.claim(stores.local, project, scope.branch, known_as)
         scope = replace(scope, linked=registry.linked_to(stores.local, project))
     folder = Path(os.path.realpath(place)) if isinstance(place, Path) else scope.root
-    return Workspace(config, scope, stores, checkout, folder, config_file=config_file)
+    return Workspace(config, scope, stores, checkout, folder, config_file)

@@ -15,7 +15,7 @@ from remnic import __version__
 SOCKET_NAME = f"daemon-{__version__}.sock"
 ANSWERED = b"+"
 DAEMON_WAIT_S = 1.2
-_GIVE_UP_S = 1.8
+GIVE_UP_S = 1.8
 _LARGEST_EVENT = 64_000_000
 
 
@@ -30,7 +30,7 @@ def main() -> None:
 
 
 def _give_up() -> None:
-    time.sleep(_GIVE_UP_S)
+    time.sleep(GIVE_UP_S)
     os._exit(0)
 
 

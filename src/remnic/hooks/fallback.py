@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from remnic.config import load_user_config
+from remnic.deadline import within
 from remnic.errors import RemnicError
 from remnic.hooks import control, entry
 
@@ -21,8 +22,5 @@ def answer_slowly(
 
     from remnic.hooks.handler import Request, respond
 
-    # After waiting for a daemon there is no time left to wait for a team database as well.
-    request = Request(
-        client, config_file, payload, use_model=False, local_only=time.monotonic() > deadline
-    )
-    return respond(request).output
+    with within(deadline - entry.DAEMON_WAIT_S + entry.GIVE_UP_S - time.monotonic()):
+        return respond(Request(client, config_file, payload)).output

@@ -1,7 +1,6 @@
 """Turn a hook's bytes into an event, and the session's reply into the client's bytes."""
 
 import json
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from remnic.events import Event
 from remnic.hooks import faults
 from remnic.session import respond as session
 from remnic.text.display import printable
-from remnic.workspace import Workspace, open_workspace
+from remnic.workspace import open_workspace
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,6 @@ class Request:
     client: str
     config_file: Path | None
     payload: bytes
-    expires: float = math.inf
-    """When the hook stops waiting, in seconds since 1970."""
-    use_model: bool = True
-    local_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,11 +44,11 @@ def _respond(request: Request) -> Response:
     if event is None:
         return Response()
     try:
-        workspace = _open(request, event.folder)
+        workspace = open_workspace(request.config_file, event.folder)
     except RemnicError as error:
         reply = session.without_workspace(event, error)
     else:
-        reply = session.respond(workspace, event, request.expires)
+        reply = session.respond(workspace, event)
     for fault in reply.faults:
         faults.record(request.config_file, fault)
     return Response(_reply(client, event, reply.context), reply.chore)
@@ -85,9 +80,3 @@ def _parse(request: Request) -> tuple[Client, Event | None]:
         session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",
         subagent=printable(event.subagent[:200]),
     )
-
-
-def _open(request: Request, folder: Path) -> Workspace:
-    workspace = open_workspace(request.config_file, folder, hurried=True)
-    stores = replace(workspace.stores, local_only=request.local_only)
-    return replace(workspace, stores=stores, use_model=request.use_model)

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from remnic import deadline
 from remnic.config import Config, load_user_config
 from remnic.errors import RemnicError
 from remnic.hooks.control import PING
@@ -44,7 +45,8 @@ class Responder:
             if time.time() > float(expires):
                 return  # the hook has stopped waiting, and has handled the event itself
             config_file = Path(os.fsdecode(config)) if config else None
-            response = respond(Request(client.decode(), config_file, payload, float(expires)))
+            with deadline.within(float(expires) - time.time()):
+                response = respond(Request(client.decode(), config_file, payload))
             connection.sendall(ANSWERED + response.output)
             connection.close()
             if response.chore and self._chores.acquire(blocking=False):

@@ -79,13 +79,14 @@ def about_files(workspace: Workspace, paths: Sequence[str], limit: int) -> list[
     """Return the memories whose refs name one of the files, or the folder that it is in."""
     refs = ref_terms(with_former_names(workspace.checkout, paths))
     query = Query(words={}, identifiers=frozenset(), refs=refs, gist="")
-    run = _Run(replace(workspace, use_model=False), workspace.readable)
-    return run.best(query, limit, None, unasked=True).hits
+    return _Run(workspace, workspace.readable).best(query, limit, None, unasked=True).hits
 
 
 def warm(workspace: Workspace) -> None:
     """Load the model and build the indexes, so that the first prompt does not wait for them."""
-    _Run(workspace, workspace.readable).best(prose_query("warm", ["up"]), 1, None, unasked=True)
+    embedder = workspace.embedder()
+    probe = Probe(terms=np.zeros(0, np.int32), model=embedder.id if embedder else None)
+    workspace.stores.home.statistics(workspace.readable, probe)
     with_former_names(workspace.checkout, ["up"])
 
 
@@ -101,7 +102,7 @@ class _Run:
                 self._sources[store].append(space)
 
     def best(self, query: Query, limit: int, as_of: datetime | None, unasked: bool) -> Recalled:
-        embedder = self._workspace.embedder()
+        embedder = self._workspace.embedder() if query.gist else None
         probe = Probe(
             terms=np.array(codes([*query.words, *query.refs]), np.int32),
             words=len(query.words),

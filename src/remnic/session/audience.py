@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from remnic import deadline
 from remnic.capture.notes import OWN
 from remnic.events import Event
 from remnic.memory import Memory
@@ -19,7 +20,6 @@ class Audience:
 
     workspace: Workspace
     event: Event
-    expires: float
 
     @property
     def _kind(self) -> str:
@@ -46,7 +46,7 @@ class Audience:
         covering: Sequence[str] = (),
     ) -> str:
         """Return the block for those not yet seen. `covering` is marked as seen along with them."""
-        if time.time() > self.expires:
+        if not deadline.left():
             return ""  # nobody waits for this any more, so it must not count as shown
 
         def render(chosen: Sequence[Memory]) -> block.Block:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from remnic import deadline
 from remnic.capture import notes, turns
 from remnic.capture.requests import fact_to_remember
 from remnic.errors import RemnicError
@@ -21,9 +22,10 @@ from remnic.session.tools import on_tool
 from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
+_AFTER_A_SILENT_DAEMON_S = 0.6
 
 
-def respond(workspace: Workspace, event: Event, expires: float) -> Reply:
+def respond(workspace: Workspace, event: Event) -> Reply:
     reply = Reply()
     if workspace.scope.problem and event.folder.exists():
         reply.faults.append(RemnicError(workspace.scope.problem))
@@ -32,7 +34,7 @@ def respond(workspace: Workspace, event: Event, expires: float) -> Reply:
         return reply
     if event.may_arrive_twice and _arrived_before(workspace, event):
         return reply
-    audience = Audience(workspace, event, expires)
+    audience = Audience(workspace, event)
     match event.kind:
         case "start":
             reply.context = on_start(audience)
@@ -58,7 +60,7 @@ def without_workspace(event: Event, error: RemnicError) -> Reply:
 
 def _arrived_before(workspace: Workspace, event: Event) -> bool:
     """Cursor runs its own hooks and Claude Code's, at the same moment."""
-    if workspace.stores.local_only:
+    if deadline.left() < _AFTER_A_SILENT_DAEMON_S:
         return False  # the daemon may have seen it, and did not answer
     fingerprint = hashlib.sha256(repr(event).encode()).hexdigest()[:16]
     window = int(time.time() // _REPEAT_WINDOW_S)

@@ -14,6 +14,7 @@ from pgvector.psycopg import register_vector
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
+from remnic import deadline
 from remnic.errors import StoreError
 from remnic.memory import Space
 from remnic.store.evidence import Candidates, Probe, Statistics
@@ -32,7 +33,7 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class PostgresStore(SqlStore):
-    def __init__(self, url: str, *, hurried: bool = False) -> None:
+    def __init__(self, url: str) -> None:
         try:
             given = conninfo_to_dict(url)
         except psycopg.Error:  # its message may quote the password
@@ -40,8 +41,6 @@ class PostgresStore(SqlStore):
         self._name = (
             f"The team database {given.get('dbname', '')} at {given.get('host', 'localhost')}"
         )
-        self._hurried = hurried
-        self._patience = _HURRIED_S if hurried else _PATIENT_S
         self._resting_until = 0.0
         self._last_refusal = ""
         self._thread = threading.local()
@@ -100,28 +99,29 @@ class PostgresStore(SqlStore):
             ) from error
 
     def _checked_out(self) -> _Connection:
-        if self._hurried and time.monotonic() < self._resting_until:
+        if deadline.is_hurried() and time.monotonic() < self._resting_until:
             raise psycopg.OperationalError("it did not answer a moment ago")
-        deadline = time.monotonic() + self._patience
-        while (left := deadline - time.monotonic()) > 0:
+        patience = _patience()
+        ends = time.monotonic() + patience
+        while (left := ends - time.monotonic()) > 0:
             try:
                 connection = self._pool.getconn(min(left, 0.5))
             except psycopg.OperationalError:
                 if self._last_refusal:
                     break
                 continue
-            if _answers(connection, deadline):
+            if _answers(connection, ends):
                 return connection
             connection.close()
             self._pool.putconn(connection)
         self._resting_until = time.monotonic() + _REST_AFTER_FAILURE_S
-        raise psycopg.OperationalError(f"no answer within {self._patience:g} s")
+        raise psycopg.OperationalError(f"no answer within {patience:.2g} s")
 
     def _prepare(self, connection: _Connection) -> None:
         if not connection.prepared:
-            if self._hurried:
-                connection.execute("SET lock_timeout = '300ms'")
-            ensure_schema(connection)
+            with connection.transaction():
+                _limit_lock_waits(connection)
+                ensure_schema(connection)
             register_vector(connection)
             connection.prepared = True
 
@@ -130,6 +130,7 @@ class PostgresStore(SqlStore):
         with self._connection() as connection, ExitStack() as stack:
             if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
                 stack.enter_context(connection.transaction())
+                _limit_lock_waits(connection)
                 check_version(connection)
             if space:
                 connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [space.namespace])
@@ -159,7 +160,17 @@ class PostgresStore(SqlStore):
             return self._search.candidates(spaces, probe)
 
 
-def _answers(connection: _Connection, deadline: float) -> bool:
+def _patience() -> float:
+    return deadline.left(_HURRIED_S) if deadline.is_hurried() else _PATIENT_S
+
+
+def _limit_lock_waits(connection: _Connection) -> None:
+    """For this transaction only: behind a pooler, a session's setting reaches other clients."""
+    milliseconds = max(1, int(1000 * _patience()))  # 0 would mean no limit
+    connection.execute("SELECT set_config('lock_timeout', %s, true)", [str(milliseconds)])
+
+
+def _answers(connection: _Connection, ends: float) -> bool:
     """Ping with a time limit. A frozen server keeps the socket open, and a query would hang."""
     wire = connection.pgconn
     try:
@@ -167,7 +178,7 @@ def _answers(connection: _Connection, deadline: float) -> bool:
         with selectors.DefaultSelector() as selector:
             selector.register(wire.socket, selectors.EVENT_READ)
             while wire.is_busy():
-                if not selector.select(deadline - time.monotonic()):
+                if not selector.select(ends - time.monotonic()):
                     return False
                 wire.consume_input()
         return all(

@@ -8,16 +8,19 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from remnic import deadline
 from remnic.config import Config
-from remnic.errors import ForbiddenError, RemnicError
+from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.store.protocol import EVERYTHING, Selection, Store, Summary
 from remnic.store.sessions import Sessions
 from remnic.store.sqlite import SqliteStore
 
+_IMPORTING_THE_DRIVER_S = 0.6
+
 _opening = threading.Lock()
 _local: dict[Path, tuple[SqliteStore, Sessions]] = {}
-_shared: dict[tuple[str, bool], Store] = {}
+_shared: dict[str, Store] = {}
 
 
 def local_files(folder: Path) -> tuple[SqliteStore, Sessions]:
@@ -30,15 +33,21 @@ def local_files(folder: Path) -> tuple[SqliteStore, Sessions]:
         return _local[folder]
 
 
-def _shared_store(url: str, hurried: bool) -> Store:
+def _shared_store(url: str) -> Store:
     with _opening:
-        if (url, hurried) not in _shared:
+        if url not in _shared:
+            if deadline.left() < _IMPORTING_THE_DRIVER_S:
+                raise StoreError("There was no time to reach the team database.")
             try:
                 from remnic.store.postgres import PostgresStore
             except ImportError as error:
                 raise missing_extra("postgres", "store.url") from error
-            _shared[url, hurried] = PostgresStore(url, hurried=hurried)
-        return _shared[url, hurried]
+            _shared[url] = PostgresStore(url)
+        return _shared[url]
+
+
+def _is_in_reach(url: str | None) -> bool:
+    return url in _shared or deadline.left() >= _IMPORTING_THE_DRIVER_S
 
 
 @atexit.register
@@ -68,10 +77,6 @@ class Stores:
     config: Config
     shared_only: bool = False
     """For a team's server, which keeps nothing of its own."""
-    hurried: bool = False
-    """For hooks, which give up on the database at once."""
-    local_only: bool = False
-    """For a hook that has no time left to read the database."""
 
     @property
     def local(self) -> SqliteStore:
@@ -84,7 +89,7 @@ class Stores:
     @property
     def shared(self) -> Store:
         assert self.config.store_url
-        return _shared_store(self.config.store_url, self.hurried)
+        return _shared_store(self.config.store_url)
 
     @property
     def home(self) -> Store:
@@ -110,7 +115,9 @@ class Stores:
     def holding(self, space: Space) -> list[Store]:
         """Return the stores to read. A shared project's work notes are local, so it has two."""
         local: list[Store] = [] if self.shared_only else [self.local]
-        return [*local, self.shared] if self.is_shared(space) and not self.local_only else local
+        if self.is_shared(space) and _is_in_reach(self.config.store_url):
+            return [*local, self.shared]
+        return local
 
     def all(self) -> list[Store]:
         return (

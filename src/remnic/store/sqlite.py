@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import apsw
 
+from remnic import deadline
 from remnic.errors import StoreError
 from remnic.files import make_data_folder
 from remnic.memory import Space
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from remnic.store.sqlite_index import SpaceIndex
 
 FILE_NAME = "remnic.db"
-_WAIT_FOR_WRITERS_MS = 120_000
+_WAIT_FOR_WRITERS_S = 120
 _WAIT_FOR_READERS_MS = 3000
 _DAMAGED = "is damaged", "Restore a backup in its place, or move it away to start afresh."
 _NOT_WRITABLE = "cannot be opened for writing", "Check the permissions of the file and its folder."
@@ -70,6 +71,7 @@ class SqliteStore(SqlStore):
                 connection = self._connect()
             self._thread.connection = connection
             try:
+                connection.set_busy_timeout(_patience_ms())
                 ensure_schema(connection, self.path)
                 yield connection
             finally:
@@ -91,7 +93,7 @@ class SqliteStore(SqlStore):
         except OSError as error:
             raise apsw.CantOpenError(error.strerror) from error
         self._inode = info.st_ino
-        connection.set_busy_timeout(_WAIT_FOR_WRITERS_MS)
+        connection.set_busy_timeout(_patience_ms())
         # Every write must zero what it frees, or a later purge would leave older copies behind.
         connection.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
@@ -180,10 +182,14 @@ class SqliteStore(SqlStore):
         """Flush erased text out of the write-ahead log. Return the files where some may remain."""
         with self._connection() as connection:
             log = [] if truncate_log(connection) else [self.path, Path(f"{self.path}-wal")]
-            connection.set_busy_timeout(_WAIT_FOR_WRITERS_MS)
         folder = self.path.parent
         copies = [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".backup")]
         return [*log, *copies]
+
+
+def _patience_ms() -> int:
+    """A hurried caller keeps half its time, to say that the store was busy."""
+    return int(1000 * min(_WAIT_FOR_WRITERS_S, deadline.left() / 2))
 
 
 def truncate_log(connection: apsw.Connection) -> bool:

@@ -5,9 +5,11 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from remnic import deadline
 from remnic.config import Config
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+_SHARE_OF_WAIT = 0.6
 
 _loading = threading.Lock()
 _loaded: dict[tuple[Path, int], "Embedder | RemnicError"] = {}
@@ -44,7 +48,13 @@ def load_model(config: Config) -> "Embedder":
             )
         raise RemnicError("The model is not fetched yet.", fix="`remnic init` fetches it.")
     key = weights, weights.stat().st_mtime_ns
-    with _loading:
+    if key not in _loaded and deadline.is_hurried():
+        # Loading takes longer than a hook has, so it only waits for a thread that has begun.
+        if _loading.acquire(timeout=deadline.left() * _SHARE_OF_WAIT):
+            _loading.release()
+        if key not in _loaded:
+            raise RemnicError("The model is not loaded yet.")
+    with nullcontext() if key in _loaded else _loading:
         if key not in _loaded:
             from remnic.text.embedder import Embedder
 
