@@ -9,6 +9,8 @@ import pytest
 
 from remnic import RemnicError, deadline
 from remnic.store import routing
+from remnic.workspace import open_workspace
+from remnic.writing.saving import save
 from tests.support import Session, at, configure, eventually, files_holding, ids_in, texts
 
 
@@ -122,3 +124,10 @@ def test_a_missing_extra_names_its_install_command(api, team, cli, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     assert 'pip install ".[postgres]"' in cli.fails(api, "remember", "x")
     assert 'pip install ".[server]"' in cli.fails(api, "serve")
+
+
+def test_a_source_without_a_row_stays_home_and_is_never_shown_unasked(api, team):
+    saved = save(open_workspace(None, api), "The walrus_cache is new.", source="novel").memory
+    assert rows(team) == []
+    assert at(api).recall("walrus_cache") == [saved]
+    assert saved.id not in Session(api).start() + Session(api).prompt("walrus_cache")

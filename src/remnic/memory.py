@@ -7,19 +7,16 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from remnic.errors import RemnicError
+from remnic.sources import Source
 
 FORMAT = 1
 MAX_CONTENT_CHARS = 50_000
 MAX_REFS = 200
 MAX_TAGS = 50
 
-Source = Literal["user", "agent", "session", "history", "import"]
 Status = Literal["active", "superseded", "forgotten"]
 Level = Literal["project", "branch", "global"]
 Json = dict[str, Any]
-
-AUTOMATIC_SOURCES = ("session", "history")
-"""Sources of the memories that nobody saved on purpose."""
 
 
 class Space(NamedTuple):

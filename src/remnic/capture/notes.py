@@ -10,6 +10,7 @@ from remnic.capture import turns
 from remnic.capture.turns import Turn
 from remnic.memory import Memory, space_of
 from remnic.scope.checkout import Checkout, find_checkout
+from remnic.sources import NOTES
 from remnic.workspace import Workspace
 from remnic.writing.saving import save, supersede
 
@@ -58,7 +59,7 @@ def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> No
 
 def _save_note(workspace: Workspace, session: str, content: str, files: list[str]) -> None:
     saved = save(workspace, content, source="session", category="work", refs=files[:_MOST_FILES])
-    if saved.memory.source == "session":
+    if saved.memory.source in NOTES:
         workspace.stores.sessions.mark(session, OWN, [saved.memory.id])
         _keep_few(workspace, session, saved.memory)
 

@@ -7,10 +7,11 @@ from typer import Option
 
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.printing import brief, with_verdict
-from remnic.memory import Memory, Source, parse_time
+from remnic.memory import Memory, parse_time
 from remnic.recall import asked
 from remnic.recall.listing import Filters, listing
 from remnic.scope.rules import describe, effective_namespace
+from remnic.sources import Source
 from remnic.store.protocol import Selection
 from remnic.text.display import printable
 

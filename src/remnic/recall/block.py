@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from remnic.memory import Memory
 from remnic.scope.rules import Scope, describe
+from remnic.sources import NOTES, policy
 from remnic.text.display import one_line, printable, shorten
 
 OPEN, CLOSE = "<remnic-memory>", "</remnic-memory>"
@@ -93,15 +94,13 @@ def render_whole(scope: Scope, memory: Memory) -> str:
 
 def _labels(scope: Scope, memory: Memory, most_refs: int) -> list[str]:
     labels = ["stale: the code it names is gone"] if memory.stale else []
-    if memory.source == "session":
-        elsewhere = memory.branch and memory.branch != scope.branch
-        labels.append(
-            f"work note from branch {shorten(memory.branch or '', 80)}"
-            if elsewhere
-            else "work note"
-        )
+    label = policy(memory.source).label
+    if memory.source in NOTES and memory.branch not in (None, scope.branch):
+        labels.append(f"{label} from branch {shorten(memory.branch or '', 80)}")
     elif memory.source == "history":
-        labels.append(f"commit {(memory.commit or '')[:8]}".strip())
+        labels.append(f"{label} {(memory.commit or '')[:8]}".strip())
+    elif label:
+        labels.append(label)
     elif memory.namespace == "global":
         labels.append("all projects")
     refs = [ref for ref in memory.entity_refs if ref not in memory.content[:_LONGEST_TEXT]]

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from remnic.memory import AUTOMATIC_SOURCES, Memory
+from remnic.memory import Memory
+from remnic.sources import policy
 
 _STALE_SHARE = 0.6
 _NEAR_THE_BEST = 0.45
@@ -23,11 +24,11 @@ class Hit:
 
     @property
     def relevant(self) -> bool:
-        return self.relevance >= self.floor
+        return self.relevance >= self.floor and policy(self.memory.source).unasked != "never"
 
     @property
     def automatic(self) -> bool:
-        return self.memory.source in AUTOMATIC_SOURCES
+        return policy(self.memory.source).automatic
 
     @property
     def text_score(self) -> float:

@@ -134,7 +134,9 @@ class _Run:
             now = to_microseconds(as_of or datetime.now(UTC))
             scores = ranking.score(query, statistics, found, meaning, now)
             loaded = self._load(found, scores, limit, unasked)
-            hits = choose(standing_out(loaded) if unasked else loaded, limit)
+            if unasked:
+                loaded = standing_out([hit for hit in loaded if hit.relevant])
+            hits = choose(loaded, limit)
         lacks_vectors = embedder is not None and statistics.embedded < statistics.memories
         return Recalled(hits, warnings=self._warnings, lacks_vectors=lacks_vectors)
 

@@ -13,6 +13,7 @@ from remnic.memory import Memory
 from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
 from remnic.session.audience import Audience
+from remnic.sources import KEY_FACTS, NOTES
 from remnic.store.protocol import Selection
 from remnic.text import display
 from remnic.text.terms import terms
@@ -24,7 +25,6 @@ GUIDANCE = (
     " what the code already says."
 )
 KEY_CATEGORIES = ("decision", "convention", "rule", "principle", "preference", "correction")
-_DELIBERATE = ("user", "agent", "import")
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _ALREADY_SAID = 0.85
@@ -44,15 +44,13 @@ def on_start(audience: Audience) -> str:
     while len("\n".join(notices)) > 0.6 * workspace.config.budget_chars:
         notices.pop()
     memories = _key_memories(workspace, seen)
-    reasons = {
-        m.id: "where work left off" if m.source == "session" else m.category for m in memories
-    }
+    reasons = {m.id: "where work left off" if m.source in NOTES else m.category for m in memories}
     return audience.show(memories, "start", reasons=reasons, notices=notices, covering=[_OPENING])
 
 
 def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
     """Return where work on this branch left off, then decisions and conventions, then the rest."""
-    notes = _newest(workspace, Selection(statuses=("active",), sources=("session",)))
+    notes = _newest(workspace, Selection(statuses=("active",), sources=NOTES))
     left_off = [
         note
         for note in notes
@@ -62,7 +60,7 @@ def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]
         memory.id: memory
         for categories in (KEY_CATEGORIES, ())
         for memory in _newest(
-            workspace, Selection(statuses=("active",), sources=_DELIBERATE, categories=categories)
+            workspace, Selection(statuses=("active",), sources=KEY_FACTS, categories=categories)
         )
     }
     subfolder = _subfolder(workspace)

@@ -12,6 +12,7 @@ from remnic.recall.search import about_files, search
 from remnic.scope.checkout import Checkout, checkout_holding
 from remnic.scope.names import storable
 from remnic.session.audience import Audience
+from remnic.sources import NOTES
 from remnic.text.diffs import parse_diff
 from remnic.text.display import shorten
 from remnic.writing.refs import relative_to
@@ -55,7 +56,7 @@ def _for_files(audience: Audience, paths: list[str]) -> str:
     hits = about_files(audience.workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE))
     unseen = [hit.memory for hit in hits if hit.memory.id not in seen]
     # Every turn that edits a file leaves a note, and only the latest says where it stands.
-    notes = sorted((m for m in unseen if m.source == "session"), key=lambda m: m.created_at)
+    notes = sorted((m for m in unseen if m.source in NOTES), key=lambda m: m.created_at)
     memories = [memory for memory in unseen if memory not in notes[:-1]][:_PER_FILE]
     if not memories:
         return ""

@@ -12,6 +12,7 @@ from remnic import deadline
 from remnic.config import Config
 from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.memory import Memory, Space
+from remnic.sources import policy
 from remnic.store.protocol import EVERYTHING, Selection, Store, Summary
 from remnic.store.sessions import Sessions
 from remnic.store.sqlite import SqliteStore
@@ -106,7 +107,7 @@ class Stores:
         )
 
     def for_writing(self, space: Space, source: str) -> Store:
-        if self.is_shared(space) and source != "session":
+        if self.is_shared(space) and policy(source).leaves_machine:
             return self.shared
         if self.shared_only:
             raise ForbiddenError("This server holds only the projects that store.projects names.")

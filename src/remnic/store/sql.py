@@ -8,11 +8,12 @@ from typing import Any
 
 from remnic.errors import StoreError
 from remnic.memory import Memory, Space, space_of
+from remnic.sources import DELIBERATE
 from remnic.store import rows
 from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summary
 
 SPACE_ID = "(SELECT id FROM spaces WHERE namespace = ? AND project = ? AND branch = ?)"
-AUTOMATIC = "source IN ('session', 'history')"
+AUTOMATIC = f"source NOT IN ({', '.join(map(repr, DELIBERATE))})"
 _LARGEST_PAGE = 500
 _STORED = [*rows.COLUMNS.split(", "), "space", "revision", "digest", "terms"]
 _KEEP_VECTOR = "excluded.model = '' AND excluded.digest = memories.digest"

@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from remnic.errors import RemnicError
-from remnic.memory import FORMAT, Source, Status
+from remnic.memory import FORMAT, Status
+from remnic.sources import Source
 
 MAX_LINE_BYTES = 1_000_000
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from remnic.errors import NotFoundError, RemnicError
-from remnic.memory import AUTOMATIC_SOURCES, GLOBAL, Memory, Space, now, placed_in, space_of
+from remnic.memory import GLOBAL, Memory, Space, now, placed_in, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
+from remnic.sources import policy
 from remnic.store.protocol import Selection, Store
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
@@ -61,7 +62,7 @@ def edit(
             )
         )
         masked.extend(kinds)
-        if draft.content != present.content and draft.source in AUTOMATIC_SOURCES:
+        if draft.content != present.content and policy(draft.source).automatic:
             draft = replace(draft, source="user")  # or `learn --undo` would erase the user's words
         is_reworded = (draft.content, draft.entity_refs) != (present.content, present.entity_refs)
         if not (is_here and is_reworded):

@@ -5,20 +5,11 @@ from dataclasses import dataclass, replace
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import (
-    AUTOMATIC_SOURCES,
-    GLOBAL,
-    Level,
-    Memory,
-    Source,
-    Space,
-    now,
-    placed_in,
-    space_of,
-)
+from remnic.memory import GLOBAL, Level, Memory, Space, now, placed_in, space_of
 from remnic.recall.block import OPEN
 from remnic.recall.indexing import embed
 from remnic.scope.rules import with_aliases, write_space
+from remnic.sources import Source, policy
 from remnic.store.protocol import Selection, Store
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit, write
@@ -91,7 +82,7 @@ def save(
         supersede(*older, memory)
     if checkout and space.project:
         registry.note_folder(workspace.stores.home, checkout)
-    if same or older or source == "session":
+    if same or older or policy(source).automatic:
         return Saved(admitted.memory, masked, is_new=not same)
 
     from remnic.writing.duplicates import near_duplicate  # numpy, which `list` must not wait for
@@ -150,6 +141,6 @@ def merged(kept: Memory, repeated: Memory) -> Memory:
         entity_refs=tuple(dict.fromkeys([*kept.entity_refs, *repeated.entity_refs])),
         tags=tuple(dict.fromkeys([*kept.tags, *repeated.tags])),
         anchors={**kept.anchors, **repeated.anchors},
-        source=repeated.source if kept.source in AUTOMATIC_SOURCES else kept.source,
+        source=repeated.source if policy(kept.source).automatic else kept.source,
     )
     return memory if memory == kept else replace(memory, updated_at=now())

@@ -1,0 +1,38 @@
+"""Where memories come from, and what each source may do. One without a row stays private."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Source = Literal["user", "agent", "session", "history", "import"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    automatic: bool = True
+    """Nobody saved it on purpose, so it ranks below what was."""
+    unasked: Literal["relevant", "never"] = "never"
+    """What it takes for a hook to show it."""
+    opening: Literal["key facts", "recent work", "never"] = "never"
+    """The part of the opening note that it may be in."""
+    leaves_machine: bool = False
+    label: str = ""
+    """What an agent is told that it is."""
+
+
+_ON_PURPOSE = Policy(automatic=False, unasked="relevant", opening="key facts", leaves_machine=True)
+
+POLICIES: dict[str, Policy] = {
+    "user": _ON_PURPOSE,
+    "agent": _ON_PURPOSE,
+    "import": _ON_PURPOSE,
+    "session": Policy(unasked="relevant", opening="recent work", label="work note"),
+    "history": Policy(unasked="relevant", leaves_machine=True, label="commit"),
+}
+
+NOTES = tuple(name for name, row in POLICIES.items() if row.opening == "recent work")
+KEY_FACTS = tuple(name for name, row in POLICIES.items() if row.opening == "key facts")
+DELIBERATE = tuple(name for name, row in POLICIES.items() if not row.automatic)
+
+
+def policy(source: str) -> Policy:
+    return POLICIES.get(source, Policy())
