@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from remnic import deadline
+from remnic.decoding import text_of
 from remnic.errors import RemnicError
 
 # What `git rev-parse --local-env-vars` lists, and what else steers the search for a repository.
@@ -37,7 +38,7 @@ def _environment() -> dict[str, str]:
 
 
 def _failure(folder: Path, status: int, stderr: bytes) -> GitError:
-    message = stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
+    message = text_of(stderr).strip().partition("\n")[0].removeprefix("fatal: ")
     fix = "Check that `git status` works there."
     if "dubious ownership" in message:
         fix = "If you trust it, run `git config --global --add safe.directory` with that folder."
@@ -95,7 +96,7 @@ def stream(folder: Path, *args: str) -> Iterator[str]:
         rest = b""
         while chunk := process.stdout.read(65536):
             *whole, rest = (rest + chunk).split(b"\0")
-            yield from (field.decode(errors="replace") for field in whole)
+            yield from map(text_of, whole)
         if process.wait():
             stderr.seek(0)
             raise _failure(folder, process.returncode, stderr.read())

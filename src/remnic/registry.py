@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from remnic.decoding import storable
 from remnic.errors import RemnicError
 from remnic.memory import Space
 from remnic.scope import names
@@ -111,7 +112,7 @@ def folders_of(store: Store, project: Project) -> list[Path]:
 
 def note_folder(store: Store, checkout: Checkout) -> None:
     """Record that the folder's project has memories, so that a change of origin is noticed."""
-    folder = names.storable(str(checkout.main_root))
+    folder = storable(str(checkout.main_root))
     seen = store.records(FOLDERS, folder).get(folder, [])
     if not any(Project(*entry["project"]) == checkout.project for entry in seen):
         entry = {"project": checkout.project, "commit": checkout.commit}

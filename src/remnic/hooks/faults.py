@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from remnic.config import Config, load_user_config
+from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
 from remnic.memory import format_time, now
@@ -39,7 +40,7 @@ def record(config_file: Path | None, error: Exception) -> None:
 
 def recent(data_folder: Path) -> list[str]:
     try:
-        lines = (data_folder / FILE_NAME).read_text(encoding="utf-8", errors="replace").splitlines()
+        lines = text_of((data_folder / FILE_NAME).read_bytes()).splitlines()
     except OSError:
         return []
     return [line for line in lines if line >= format_time(now() - _RECENT)]

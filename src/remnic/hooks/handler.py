@@ -8,6 +8,7 @@ from pathlib import Path
 
 from remnic.connectors.clients import CLIENTS
 from remnic.connectors.wiring import Client
+from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.events import Event
 from remnic.hooks import faults
@@ -65,7 +66,7 @@ def _parse(request: Request) -> tuple[Client, Event | None]:
     if not request.payload.strip():
         return client, None
     try:
-        payload = json.loads(request.payload.decode("utf-8-sig", errors="replace"))
+        payload = json.loads(text_of(request.payload))
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from remnic.decoding import well_formed
 from remnic.errors import ForbiddenError, NotFoundError, RemnicError, StoreError
 
 MAX_BODY_BYTES = 16_000_000
@@ -21,9 +22,7 @@ _STATUSES = {
 
 
 def error_response(status: int, code: str, message: str, **more: object) -> JSONResponse:
-    return JSONResponse(
-        {"error": message.encode(errors="replace").decode(), "code": code, **more}, status
-    )
+    return JSONResponse({"error": well_formed(message), "code": code, **more}, status)
 
 
 def status_of(error: RemnicError) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 from pydantic import Field
 
 from remnic import __version__
+from remnic.decoding import well_formed
 from remnic.errors import NotFoundError
 from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
@@ -85,7 +86,7 @@ def recall(caller: Caller, given: arguments.Recall) -> Json:
     found = operations.recall(workspace, given)
     memories = found.memories
     return _place(workspace) | {
-        "query": given.query[:1000].encode(errors="replace").decode(),
+        "query": well_formed(given.query[:1000]),
         "sessionKey": given.session_key,
         "context": block.render(workspace.scope, memories).text,
         "count": len(memories),

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from remnic import git, registry
+from remnic.decoding import storable
 from remnic.errors import RemnicError
-from remnic.scope.names import Project, root_project, storable
+from remnic.scope.names import Project, root_project
 from remnic.scope.rules import project_in, projects_in
 from remnic.workspace import Workspace
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from remnic import git
+from remnic.decoding import storable
 from remnic.scope.checkout import Checkout
 
 _CHANGES = r"""
@@ -91,4 +92,4 @@ def _branch_files(checkout: Checkout) -> list[str]:
 
 
 def _unique(paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(path.encode(errors="replace").decode() for path in paths))
+    return list(dict.fromkeys(map(storable, paths)))

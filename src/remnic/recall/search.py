@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from remnic.decoding import well_formed
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, space_of
 from remnic.recall import ranking
@@ -64,7 +65,7 @@ def search(
         raise RemnicError("The query is empty.")
     if not 0 <= limit <= MAX_RESULTS:
         raise RemnicError(f"The limit must be from 0 to {MAX_RESULTS}.")
-    text = text[:MAX_QUERY_CHARS].encode(errors="replace").decode()
+    text = well_formed(text[:MAX_QUERY_CHARS])
     diff = parse_diff(text)
     touched = diff.files
     if not touched and workspace.checkout and asks_for_review(text):

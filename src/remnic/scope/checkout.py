@@ -7,8 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from remnic import git
+from remnic.decoding import storable
 from remnic.scope import ssh
-from remnic.scope.names import Project, origin_project, root_project, storable
+from remnic.scope.names import Project, origin_project, root_project
 from remnic.scope.origins import canonical_origin, is_local_path, upstream_origin
 from remnic.scope.watch import Watch, stamp
 

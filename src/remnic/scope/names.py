@@ -5,6 +5,7 @@ import struct
 from functools import lru_cache
 from typing import NamedTuple
 
+from remnic.decoding import storable
 from remnic.errors import RemnicError
 from remnic.memory import Space
 
@@ -46,11 +47,6 @@ def tag_project(tag: str) -> Project:
 def _hashed_project(kind: str, name: str) -> Project:
     name = storable(name)
     return Project(f"{kind}:{_hash(name)}", name)
-
-
-def storable(name: str) -> str:
-    """Spell out the bytes of a path or branch name that are not UTF-8, keeping names distinct."""
-    return name.encode(errors="backslashreplace").decode()
 
 
 def project_of(space: Space) -> Project | None:

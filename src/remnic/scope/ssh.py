@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from remnic.decoding import text_of
+
 _SETTING = re.compile(r"\s*(\w+)[\s=]+([^#]*)")
 _DEEPEST_INCLUDE = 8
 
@@ -29,7 +31,7 @@ def _host_names(
     if not path.is_file():
         return
     applies = True
-    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+    for line in text_of(path.read_bytes()).splitlines():
         if not (setting := _SETTING.match(line)):
             continue
         keyword = setting[1].lower()

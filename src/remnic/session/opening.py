@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from remnic.decoding import text_of
 from remnic.errors import StoreError
 from remnic.git import GitError
 from remnic.memory import Memory
@@ -135,14 +136,12 @@ def _instruction_passages(workspace: Workspace) -> Iterator[set[str]]:
     root, folder = workspace.scope.root, workspace.folder
     if not root or not folder:
         return
-    for place in (folder, *folder.parents):
-        for name in _INSTRUCTION_FILES if place.is_relative_to(root) else ():
-            if os.path.isfile(place / name):
-                with (
-                    suppress(OSError),
-                    open(place / name, encoding="utf-8-sig", errors="replace") as file,
-                ):
-                    yield from (set(terms(p)) for p in _PASSAGE_BREAK.split(file.read(100_000)))
+    for parent in (folder, *folder.parents):
+        for name in _INSTRUCTION_FILES if parent.is_relative_to(root) else ():
+            if os.path.isfile(parent / name):
+                with suppress(OSError), open(parent / name, "rb") as file:
+                    passages = _PASSAGE_BREAK.split(text_of(file.read(100_000)))
+                    yield from (set(terms(passage)) for passage in passages)
 
 
 def _is_said(memory: Memory, passages: list[set[str]]) -> bool:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from remnic.capture import turns
 from remnic.capture.shell import shell_effects
+from remnic.decoding import storable
 from remnic.recall.query import MAX_QUERY_CHARS
 from remnic.recall.search import about_files, search
 from remnic.scope.checkout import Checkout, checkout_holding
-from remnic.scope.names import storable
 from remnic.session.audience import Audience
 from remnic.sources import NOTES
 from remnic.text.diffs import parse_diff

@@ -4,6 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass, field
 
+from remnic.decoding import text_of
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@(.*)|@@+(.*)")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -164,4 +166,4 @@ def _unquote(path: str) -> str:
     if not re.fullmatch(r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"', path):
         return path
     raw = codecs.decode(path[1:-1].encode(errors="replace"), "unicode_escape").encode("latin-1")
-    return raw.decode(errors="replace")
+    return text_of(raw)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.http.page.library import Library, key_of
 from remnic.memory import Memory, Space, space_of
@@ -70,7 +71,7 @@ async def _library(request: Request) -> Library:
 
 
 async def _form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
+    return dict(parse_qsl(text_of(await request.body()), keep_blank_values=True))
 
 
 Opened = Annotated[Library, Depends(_library)]
