@@ -5,8 +5,10 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from starlette.testclient import TestClient
 
-from tests.support import API, API_NAMESPACE, WEB, at, files_holding, ids_in, texts
+from remnic.http.server import build_app
+from tests.support import API, API_NAMESPACE, WEB, at, files_holding, ids_in, texts, write_lines
 
 CONTEXT = {"projectId": "origin:1e4128db", "branch": None, "rootPath": "/x", "defaultBranch": None}
 
@@ -187,3 +189,33 @@ def test_any_replica_answers_and_only_for_shared_projects(api, web, team, launch
     finally:
         postgres.start()
     assert one("memories", sessionKey="s")["total"] == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "parameter", "value"),
+    [
+        ("category", "category", "Decision"),
+        ("contains", "q", "über"),
+        ("tag", "tag", "BILLING"),
+        ("ref", "ref", "./src"),
+        ("source", "source", "user"),
+        ("since", "since", "1 week ago"),
+        ("since", "since", "Yesterday"),
+    ],
+)
+def test_rest_and_the_cli_filter_alike(api, home, cli, option, parameter, value):
+    cli(
+        api,
+        "import",
+        write_lines(home / "old.jsonl", [{"content": "Old.", "createdAt": "2020-01-01"}]),
+    )
+    wanted = at(api).remember("Über src/pay.py.", category="decision", tags=["billing"])
+    token = cli(home, "token", "create", "test")["token"]
+    with TestClient(build_app(None, "127.0.0.1"), base_url="http://127.0.0.1") as client:
+        served = client.get(
+            "/engram/v1/memories",
+            params={"cwd": str(api), parameter: value},
+            headers={"Authorization": f"Bearer {token}"},
+        ).json()
+    assert (texts(served["memories"]), served["total"]) == ([wanted.content], 1)
+    assert texts(cli(api, "list", f"--{option}", value)["memories"]) == [wanted.content]

@@ -200,3 +200,8 @@ def test_a_ref_with_a_position_names_its_file(api, position):
     )
     later = at(api).remember("Planned.", refs=[f"src/new.py{position}"])
     assert ids_in(Session(api).edit("src/new.py")) == [later.id]
+
+
+def test_a_negative_limit_is_a_plain_error(api):
+    with pytest.raises(RemnicError, match="0 or more"):
+        at(api).list(limit=-1)

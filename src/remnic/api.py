@@ -4,7 +4,6 @@ import builtins
 import os
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 
 from remnic.config import load_user_config, named_file
@@ -88,7 +87,7 @@ class Folder:
 
     def list(self, *, limit: int | None = None) -> builtins.list[Memory]:
         """Return the active memories that this folder can read, newest first."""
-        return list(islice(listing(self._workspace(), Filters()), limit))
+        return listing(self._workspace(), Filters(), limit=limit)
 
     def forget(self, memory_id: str) -> Memory:
         """Stop recalling a memory. `remnic restore` brings it back."""

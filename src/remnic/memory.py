@@ -3,10 +3,10 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from remnic.errors import RemnicError
+from remnic.dates import format_time, now
 from remnic.sources import Source
 
 FORMAT = 1
@@ -36,10 +36,6 @@ DEFAULT = Space("default")
 
 def new_id() -> str:
     return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(10))
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -97,22 +93,3 @@ def space_of(memory: Memory) -> Space:
 def placed_in(space: Space) -> Json:
     """Return the `Memory` fields that put it in `space`."""
     return {"namespace": space.namespace, "project": space.project, "scope_branch": space.branch}
-
-
-def format_time(moment: datetime) -> str:
-    digits = "microseconds" if moment.microsecond % 1000 else "milliseconds"
-    text = moment.astimezone(UTC).isoformat(timespec=digits if moment.microsecond else "seconds")
-    return text.replace("+00:00", "Z")
-
-
-def parse_time(value: str | datetime) -> datetime:
-    """Read an ISO 8601 date or time. One without a zone is UTC."""
-    try:
-        if isinstance(value, str):
-            value = datetime.fromisoformat(value.strip().upper().replace("/", "-"))
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise RemnicError(
-            f"{str(value)[:60]!r} is not an ISO 8601 date.",
-            fix="Write the year first, as in 2026-11-03 or 2026-11-03T09:30:00Z.",
-        ) from None

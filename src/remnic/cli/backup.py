@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 from remnic.cli.invocation import Invocation
+from remnic.dates import now
 from remnic.errors import RemnicError
-from remnic.memory import now
 
 
 def backup(run: Invocation, path: Annotated[Path, Argument(help="A new file.")]) -> None:

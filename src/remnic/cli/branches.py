@@ -1,8 +1,9 @@
 """branches and promote."""
 
 from remnic.cli.invocation import Invocation, tell
+from remnic.dates import format_time
 from remnic.errors import RemnicError
-from remnic.memory import Json, format_time
+from remnic.memory import Json
 from remnic.projects import branches
 from remnic.scope.rules import describe
 from remnic.text import display

@@ -1,18 +1,14 @@
 """learn."""
 
-import re
-from datetime import datetime, timedelta
 from typing import Annotated
 
 from typer import Option
 
 from remnic.cli.invocation import Invocation, progress_of, tell
-from remnic.memory import now, parse_time
+from remnic.dates import parse_typed_time
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import write_space
 from remnic.text import display
-
-_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
 
 def learn(
@@ -35,7 +31,7 @@ def learn(
         return
     tell("Reading the default branch's history.")
     learned = history.learn(
-        workspace, _moment(since) if since else None, most, progress_of("Learning")
+        workspace, parse_typed_time(since) if since else None, most, progress_of("Learning")
     )
     fill_vectors(
         workspace, [write_space(workspace.scope, "project")], progress=progress_of("Embedding")
@@ -51,11 +47,3 @@ def learn(
         f" {learned.known:,} known already, {learned.skipped:,} skipped."
         + (f" Secrets were masked in {learned.masked:,}." if learned.masked else ""),
     )
-
-
-def _moment(text: str) -> datetime:
-    if ago := re.fullmatch(
-        r"(\d{1,3})[ .]?(day|week|month|year)s?(?:[ .]ago)?", text.strip().lower()
-    ):
-        return now() - timedelta(days=int(ago[1]) * _DAYS[ago[2]])
-    return parse_time(text)

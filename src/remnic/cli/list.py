@@ -1,19 +1,16 @@
 """list."""
 
-from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.printing import brief, with_verdict
-from remnic.memory import Memory, parse_time
+from remnic.memory import Memory
 from remnic.recall import asked
-from remnic.recall.listing import Filters, listing
+from remnic.recall.listing import Filters, StatusFilter, listing
 from remnic.scope.rules import describe, effective_namespace
 from remnic.sources import Source
-from remnic.store.protocol import Selection
-from remnic.text.display import printable
 
 if TYPE_CHECKING:
     pass
@@ -27,7 +24,7 @@ def list_memories(
     tag: str | None = None,
     ref: Annotated[str | None, Option(metavar="PATH", help="About this file or folder.")] = None,
     source: Source | None = None,
-    status: Literal["active", "superseded", "forgotten", "all"] = "active",
+    status: StatusFilter = "active",
     contains: Annotated[str | None, Option(metavar="TEXT")] = None,
     since: Annotated[str | None, Option(metavar="DATE")] = None,
     stale: Annotated[bool, Option("--stale", help="Only those whose code is gone.")] = False,
@@ -39,19 +36,23 @@ def list_memories(
     """List the memories that are readable here, newest first."""
     workspace = run.workspace()
     tell(*asked.scope_warnings(workspace))
-    selection = Selection(
-        statuses=() if status == "all" else (status,),
-        sources=(source,) if source else (),
-        categories=(category.lower(),) if category else (),
-        containing=printable(contains) if contains else None,
+    filters = Filters(
+        status=status,
+        source=source,
+        category=category,
+        tag=tag,
+        ref=ref,
+        contains=contains,
+        since=since,
+        stale=stale,
     )
-    filters = Filters(selection, tag, ref, parse_time(since) if since else None, stale)
     spaces = None
     if namespace:
         named = [space for space in workspace.stores.spaces() if space.namespace == namespace]
         spaces = [space for space in named if space in workspace.readable] or named
-    listed = listing(workspace, filters, spaces)
-    memories = list(islice(listed, _TABLE_ROWS if limit is None and not run.as_json else limit))
+    is_cut = limit is None and not run.as_json
+    listed = listing(workspace, filters, spaces, _TABLE_ROWS + 1 if is_cut else limit)
+    memories = listed[:_TABLE_ROWS] if is_cut else listed
     run.table(
         {
             "namespace": namespace or effective_namespace(workspace.scope),
@@ -65,7 +66,7 @@ def list_memories(
         ],
         f"No memories found in {namespace or describe(workspace.scope)}.",
     )
-    if limit is None and next(listed, None):
+    if len(listed) > len(memories):
         tell(f"These are the newest {_TABLE_ROWS}; --limit shows more.")
 
 

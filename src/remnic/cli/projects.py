@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from remnic.cli.forget import report_purge
 from remnic.cli.invocation import Invocation
+from remnic.dates import format_time
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT, GLOBAL, format_time
+from remnic.memory import DEFAULT, GLOBAL
 from remnic.projects import links
 from remnic.projects.overview import overviews
 from remnic.registry import named_project

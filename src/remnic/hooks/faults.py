@@ -6,10 +6,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from remnic.config import Config, load_user_config
+from remnic.dates import format_time, now
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
-from remnic.memory import format_time, now
 from remnic.text.display import one_line, shorten
 from remnic.text.masking import mask_secrets
 

@@ -1,11 +1,10 @@
 """Upstream Remnic's REST routes."""
 
-import heapq
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from remnic import __version__
 from remnic.decoding import well_formed
@@ -13,11 +12,10 @@ from remnic.errors import NotFoundError
 from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
 from remnic.mcp import arguments, operations
-from remnic.memory import Json, Memory, Status
+from remnic.memory import Json, Memory
 from remnic.recall import block
-from remnic.recall.listing import Filters, listing
+from remnic.recall.listing import Filters, Order, StatusFilter, page
 from remnic.scope.rules import effective_namespace
-from remnic.store.protocol import Selection
 from remnic.text.display import one_line, shorten
 from remnic.workspace import Workspace
 
@@ -35,11 +33,16 @@ Caller = Annotated[HttpCaller, Depends(_caller)]
 
 class Listing(arguments.Addressed):
     q: arguments.Label | None = None
-    status: Status = "active"
+    status: Annotated[StatusFilter, BeforeValidator(str.lower)] = "active"
     category: arguments.Label | None = None
+    source: arguments.Label | None = None
+    tag: arguments.Label | None = None
+    ref: arguments.Label | None = None
+    since: arguments.Label | None = None
+    stale: bool = False
     limit: int = Field(50, ge=1, le=200)
     offset: int = Field(0, ge=0)
-    sort: Literal["updated_desc", "updated_asc", "created_desc", "created_asc"] = "updated_desc"
+    sort: Order = "updated_desc"
 
 
 def _summary(memory: Memory) -> Json:
@@ -128,24 +131,18 @@ def list_memories(caller: Caller, given: Annotated[Listing, Query()]) -> Json:
     """List the readable memories."""
     workspace = operations.workspace_for(caller, given)
     spaces = operations.spaces_for(workspace, given)
-    selection = Selection(
-        statuses=(given.status,),
-        categories=(given.category,) if given.category else (),
-        containing=given.q,
+    named = given.model_dump(
+        include={"status", "category", "source", "tag", "ref", "since", "stale"}
     )
-    first = heapq.nlargest if given.sort.endswith("desc") else heapq.nsmallest
-    page = first(
-        given.offset + given.limit,
-        listing(workspace, Filters(selection), spaces),
-        key=lambda m: m.updated_at if given.sort.startswith("updated") else m.created_at,
-    )[given.offset :]
+    filters = Filters(contains=given.q, **named)
+    memories, total = page(workspace, filters, spaces, given.sort, given.offset, given.limit)
     return _place(workspace) | {
         "sort": given.sort,
-        "total": workspace.stores.count(spaces, selection),
-        "count": len(page),
+        "total": total,
+        "count": len(memories),
         "limit": given.limit,
         "offset": given.offset,
-        "memories": [_summary(memory) for memory in page],
+        "memories": [_summary(memory) for memory in memories],
     }
 
 

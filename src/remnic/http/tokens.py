@@ -6,8 +6,9 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from remnic.dates import format_time, now
 from remnic.errors import RemnicError
-from remnic.memory import Json, Space, format_time, now
+from remnic.memory import Json, Space
 from remnic.scope.names import Project
 from remnic.store.protocol import Store
 

@@ -1,12 +1,13 @@
-"""Recall and listing for someone who asked: the CLI, MCP, HTTP and the Python API."""
+"""Recall for someone who asked: the CLI, MCP, HTTP and the Python API."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from remnic.dates import parse_typed_time
 from remnic.errors import RemnicError, StoreError
-from remnic.memory import Space, parse_time
+from remnic.memory import Space
 from remnic.recall.indexing import fill_vectors
 from remnic.text.model import load_model
 from remnic.workspace import Workspace
@@ -28,7 +29,7 @@ def recall(
     """Return the best there is, with warnings about whatever could not be searched."""
     from remnic.recall.search import search  # numpy, which `list` must not wait for
 
-    moment = parse_time(as_of) if as_of else None
+    moment = parse_typed_time(as_of) if as_of else None
     found = search(workspace, text, limit=limit, as_of=moment, spaces=spaces)
     warnings = []
     if found.lacks_vectors and not found.warnings:

@@ -1,44 +1,102 @@
 """List memories by their fields. The CLI, REST, the page and the API share these filters."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import Literal, NamedTuple
 
+from remnic.dates import parse_typed_time
+from remnic.errors import RemnicError
 from remnic.memory import Memory, Space
 from remnic.recall.freshness import freshened
-from remnic.store.protocol import ACTIVE, Selection
-from remnic.text.terms import ref_term
+from remnic.store.protocol import Selection
+from remnic.text.display import one_line
+from remnic.text.terms import folded, ref_term
 from remnic.workspace import Workspace
 
-if TYPE_CHECKING:
-    pass
+StatusFilter = Literal["active", "superseded", "forgotten", "all"]
+Order = Literal["updated_desc", "updated_asc", "created_desc", "created_asc"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Filters:
-    selection: Selection = ACTIVE
+    """As someone typed them. An empty one selects all, and letter case never matters."""
+
+    status: StatusFilter = "active"
+    source: str | None = None
+    category: str | None = None
     tag: str | None = None
     ref: str | None = None
     """A file, or a folder that holds one."""
-    since: datetime | None = None
-    stale_only: bool = False
+    contains: str | None = None
+    since: str | datetime | None = None
+    stale: bool = False
+
+    def selection(self) -> Selection:
+        return Selection(
+            statuses=() if self.status == "all" else (self.status,),
+            sources=(folded(self.source),) if self.source else (),
+            categories=(one_line(self.category).lower(),) if self.category else (),
+            since=parse_typed_time(self.since) if self.since else None,
+        )
+
+
+class Page(NamedTuple):
+    memories: list[Memory]
+    total: int
 
 
 def listing(
-    workspace: Workspace, filters: Filters, spaces: Sequence[Space] | None = None
-) -> Iterator[Memory]:
-    """Yield memories, newest first."""
-    stored = workspace.stores.select(
-        workspace.readable if spaces is None else spaces, filters.selection
-    )
-    under = ref_term(filters.ref.removeprefix("./")) + "/" if filters.ref else None
-    for memory in freshened(workspace, stored):
-        if filters.since and memory.created_at < filters.since:
-            return
-        if (
-            (not filters.stale_only or memory.stale)
-            and (not filters.tag or filters.tag in memory.tags)
-            and (not under or any(f"{ref_term(r)}/".startswith(under) for r in memory.entity_refs))
-        ):
-            yield memory
+    workspace: Workspace,
+    filters: Filters,
+    spaces: Sequence[Space] | None = None,
+    limit: int | None = None,
+) -> list[Memory]:
+    """Return the newest first."""
+    if limit is not None and limit < 0:
+        raise RemnicError("The limit must be 0 or more.")
+    found = _matching(workspace, filters, workspace.readable if spaces is None else spaces)
+    return _with_verdicts(workspace, filters, list(islice(found, limit)))
+
+
+def page(
+    workspace: Workspace,
+    filters: Filters,
+    spaces: Sequence[Space],
+    order: Order,
+    offset: int,
+    limit: int,
+) -> Page:
+    total = 0
+
+    def date(memory: Memory) -> tuple[datetime, int]:
+        nonlocal total
+        total += 1
+        return memory.updated_at if order.startswith("updated") else memory.created_at, -total
+
+    first = heapq.nlargest if order.endswith("desc") else heapq.nsmallest
+    found = first(offset + limit, _matching(workspace, filters, spaces), key=date)
+    return Page(_with_verdicts(workspace, filters, found[offset:]), total)
+
+
+def _matching(workspace: Workspace, filters: Filters, spaces: Sequence[Space]) -> Iterator[Memory]:
+    found = workspace.stores.select(spaces, filters.selection())
+    if wanted := folded(filters.contains or ""):
+        found = (m for m in found if wanted in folded(m.content))
+    if tag := folded(filters.tag or ""):
+        found = (m for m in found if tag in map(folded, m.tags))
+    if filters.ref or filters.stale:
+        found = freshened(workspace, found)
+    if filters.ref:
+        under = ref_term(filters.ref.strip().removeprefix("./")) + "/"
+        found = (
+            m for m in found if any(f"{ref_term(r)}/".startswith(under) for r in m.entity_refs)
+        )
+    return (m for m in found if m.stale or not filters.stale)
+
+
+def _with_verdicts(workspace: Workspace, filters: Filters, found: list[Memory]) -> list[Memory]:
+    """Judging freshness reads files, so it is left for last unless a filter needed it."""
+    return found if filters.ref or filters.stale else list(freshened(workspace, found))

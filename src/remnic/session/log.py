@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from remnic import registry
-from remnic.memory import Json, format_time
+from remnic.dates import format_time
+from remnic.memory import Json
 from remnic.scope.rules import Scope, project_in
 from remnic.workspace import Workspace
 

@@ -35,6 +35,7 @@ class Selection:
     categories: Sequence[str] = ()
     same_text_as: str | None = None
     containing: str | None = None
+    since: datetime | None = None
     superseded_by: str | None = None
     lacking_model: str | None = None
 

@@ -76,6 +76,11 @@ def _terms_of(token: str) -> tuple[str, ...]:
     return (_stem("".join(words)), *stems) if len(words) > 1 else tuple(stems)
 
 
+def folded(text: str) -> str:
+    """Return text for comparing, without regard to letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def path_words(paths: Iterable[str]) -> str:
     """Return paths as text to search, without the extensions that most of them share."""
     return "\n".join(os.path.splitext(path)[0] for path in paths)

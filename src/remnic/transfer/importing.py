@@ -10,18 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remnic import registry
+from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import (
-    DEFAULT,
-    GLOBAL,
-    Memory,
-    Space,
-    new_id,
-    now,
-    parse_time,
-    placed_in,
-    space_of,
-)
+from remnic.memory import DEFAULT, GLOBAL, Memory, Space, new_id, placed_in, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
 from remnic.store.protocol import Selection, Store

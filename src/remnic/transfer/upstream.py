@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import Json, now, parse_time
+from remnic.memory import Json
 from remnic.transfer.lines import MAX_LINE_BYTES, Incoming, parse_line
 
 _OTHER_DATA = ("questions", "entities", "artifacts", "identity", "summaries", "state", "config")

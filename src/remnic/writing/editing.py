@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from remnic.dates import now
 from remnic.errors import NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, now, placed_in, space_of
+from remnic.memory import GLOBAL, Memory, Space, placed_in, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy

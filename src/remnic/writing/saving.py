@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from remnic import registry
+from remnic.dates import now
 from remnic.errors import RemnicError
-from remnic.memory import GLOBAL, Level, Memory, Space, now, placed_in, space_of
+from remnic.memory import GLOBAL, Level, Memory, Space, placed_in, space_of
 from remnic.recall.block import OPEN
 from remnic.recall.indexing import embed
 from remnic.scope.rules import with_aliases, write_space

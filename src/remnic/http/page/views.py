@@ -1,7 +1,6 @@
 """The pages and their forms."""
 
 from importlib.resources import files
-from itertools import islice
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, quote, urlencode
 
@@ -19,7 +18,6 @@ from remnic.recall.freshness import freshened
 from remnic.recall.listing import Filters, listing
 from remnic.scope.names import project_of
 from remnic.session.log import recent_showings
-from remnic.store.protocol import Selection
 from remnic.text import display
 from remnic.workspace import Workspace
 from remnic.writing import editing
@@ -104,14 +102,9 @@ def project(
     workspace = library.workspace(spaces[0])
     chosen = [space for space in spaces if namespace in ("", space.namespace)]
     found = asked.recall(workspace, q, limit=20, spaces=chosen) if q.strip() else None
-    statuses = ("active" if view == "stale" else view,)
-    filters = Filters(Selection(statuses=statuses), stale_only=view == "stale")
+    filters = Filters(stale=True) if view == "stale" else Filters(status=view)
     start = page * _PAGE_SIZE
-    listed = (
-        []
-        if found
-        else list(islice(listing(workspace, filters, chosen), start, start + _PAGE_SIZE + 1))
-    )
+    listed = [] if found else listing(workspace, filters, chosen, start + _PAGE_SIZE + 1)[start:]
     return render(
         "project.html",
         space=spaces[0],
