@@ -17,8 +17,8 @@ from remnic.store.protocol import Selection
 from remnic.text.display import printable, shorten
 from remnic.text.masking import mask_secrets
 from remnic.workspace import Workspace
-from remnic.writing.gate import Admitted, admit, write
-from remnic.writing.saving import same_text
+from remnic.writing.batches import add_new
+from remnic.writing.gate import Admitted, admit
 
 _SWEEPING_FILES = 25
 _LONGEST_MESSAGE = 1000
@@ -80,14 +80,10 @@ def learn(
         kept = islice(worthwhile(commits), most)
         while batch := list(islice(kept, _BATCH)):
             with store.transaction(space):
-                known = {memory.id for memory in store.get([new.memory.id for new in batch])}
-                for new in batch:
-                    if new.memory.id in known or same_text(store, new.memory):
-                        learned.known += 1
-                    else:
-                        write(store, [new])
-                        learned.added += 1
-                        learned.masked += "[masked:" in new.memory.content
+                added = add_new(store, batch)
+            learned.added += len(added)
+            learned.known += len(batch) - len(added)
+            learned.masked += sum("[masked:" in memory.content for memory, _ in added)
             done = learned.added + learned.known
             progress(done, most if len(batch) == _BATCH else done)
     return learned

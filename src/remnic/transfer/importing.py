@@ -1,6 +1,7 @@
 """Import a file or folder, whole or not at all. Vectors are added afterwards, outside the lock."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,14 +16,15 @@ from remnic.errors import RemnicError
 from remnic.memory import DEFAULT, GLOBAL, Memory, Space, new_id, placed_in, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
-from remnic.store.protocol import Selection, Store
+from remnic.store.protocol import Store
 from remnic.store.rows import digest
 from remnic.text.masking import mask_secrets
 from remnic.transfer.lines import Incoming, Line, read_json_lines
 from remnic.transfer.markdown import read_markdown
 from remnic.transfer.upstream import read_upstream
 from remnic.workspace import Workspace
-from remnic.writing.gate import Admitted, admit, write
+from remnic.writing.batches import add_new
+from remnic.writing.gate import Admitted, admit
 from remnic.writing.refs import with_refs
 
 _BATCH = 200
@@ -30,7 +32,7 @@ _BATCH = 200
 
 @dataclass
 class Imported:
-    added: dict[Space, int] = field(default_factory=dict)
+    added: Counter[Space] = field(default_factory=Counter)
     present: int = 0
     differing: int = 0
     """Of those present, how many the store holds with another text. The store's is kept."""
@@ -141,8 +143,7 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
     ids = [item.admitted.memory.id for item in items]
     known = {memory.id: memory for memory in store.get(ids)}
     local_copies = {} if store is local else {memory.id: memory for memory in local.get(ids)}
-    texts: set[tuple[Space, int]] = set()
-    new = []
+    batch, with_own_id = [], set()
     for (memory, masked), line in items:
         text = space_of(memory), digest(memory.content)
         if (copy := local_copies.get(memory.id)) and space_of(copy) == space_of(memory):
@@ -155,16 +156,14 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
             memory = replace(memory, id=hashlib.sha256(seed).hexdigest()[:12])
             known |= {other.id: other for other in store.get([memory.id])}
             report.renamed += memory.id not in known
-        if memory.id in known or (not line.id and (text in texts or _has_text(store, memory))):
-            report.present += 1
-            report.differing += known.get(memory.id, memory).content != memory.content
-            continue
-        known[memory.id] = memory
-        texts.add(text)
-        new.append(Admitted(memory, masked))
-        report.added[text[0]] = report.added.get(text[0], 0) + 1
-        report.masked += bool(masked)
-    write(store, new)
+        report.differing += known.setdefault(memory.id, memory).content != memory.content
+        batch.append(Admitted(memory, masked))
+        if line.id:
+            with_own_id.add(memory.id)
+    added = add_new(store, batch, may_repeat=with_own_id)
+    report.present += len(batch) - len(added)
+    report.added.update(space_of(memory) for memory, _ in added)
+    report.masked += sum(bool(masked) for _, masked in added)
 
 
 def _is_same(stored: Memory, memory: Memory, line: Line) -> bool:
@@ -173,7 +172,3 @@ def _is_same(stored: Memory, memory: Memory, line: Line) -> bool:
         stored.content == memory.content
         or (line.namespace is not None and stored.created_at == memory.created_at)
     )
-
-
-def _has_text(store: Store, memory: Memory) -> bool:
-    return bool(store.count(space_of(memory), Selection(same_text_as=memory.content)))
