@@ -6,7 +6,11 @@ import subprocess
 
 import pytest
 
+from remnic.recall import asked, indexing
 from remnic.store import postgres_schema, sqlite_schema
+from remnic.text import terms
+from remnic.text.embedder import Embedder
+from remnic.workspace import open_workspace
 from tests.interface import interface
 from tests.support import DATA, at, configure, data_folder, texts
 
@@ -58,3 +62,27 @@ def test_every_released_postgres_database_opens_whole(api, postgres, cli, model,
 def test_the_present_schemas_have_their_fixtures():
     assert (DATA / f"stores/schema{len(sqlite_schema.MIGRATIONS)}.db").exists()
     assert (DATA / f"stores/postgres{len(postgres_schema.MIGRATIONS)}.sql").exists()
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_new_recipe_rebuilds_terms_and_vectors(api, model, monkeypatch, request, shared):
+    if shared:
+        request.getfixturevalue("team")
+    memory = at(api).remember("Refunds retry twice.")
+    monkeypatch.setattr(terms, "_terms_of", lambda token: (token.upper(),))
+    monkeypatch.setattr(
+        Embedder, "embed", lambda self, _, embed=Embedder.embed: embed(self, "owls")
+    )
+
+    def evidence():
+        [words, meaning] = (
+            asked.recall(open_workspace(None, api), q).hits[0].terms for q in ("retry", "owls")
+        )
+        return words["words"] > 0.1, meaning["meaning"] > 0.5
+
+    assert evidence() == (False, False)
+    monkeypatch.setattr(indexing, "TERMS_VERSION", indexing.TERMS_VERSION + 1)
+    assert evidence() == (True, False)
+    monkeypatch.setattr(indexing, "VECTOR_VERSION", indexing.VECTOR_VERSION + 1)
+    assert evidence() == (True, True)
+    assert at(api).list() == [memory]

@@ -11,7 +11,7 @@ from remnic import Memory
 from remnic.memory import Space, placed_in
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.postgres import PostgresStore
-from remnic.store.protocol import ACTIVE, Embedding, Entry, Selection
+from remnic.store.protocol import ACTIVE, Embedding, Entry, Selection, Terms
 from remnic.store.rows import to_microseconds
 from remnic.store.sqlite import SqliteStore
 
@@ -38,7 +38,9 @@ def entry(id_, terms=(), vector=None, space=HERE, day=0, **fields):
     memory = Memory(
         **{"id": id_, "content": id_, "created_at": created, **placed_in(space), **fields}
     )
-    return Entry(memory, terms, None if vector is None else Embedding("m", vector.tobytes()))
+    return Entry(
+        memory, Terms(1, terms), None if vector is None else Embedding("m", vector.tobytes())
+    )
 
 
 def probe(*terms, **fields):

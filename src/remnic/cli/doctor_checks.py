@@ -12,6 +12,7 @@ from remnic.errors import RemnicError
 from remnic.hooks import control, faults
 from remnic.memory import DEFAULT
 from remnic.projects import branches, links
+from remnic.recall.indexing import vector_label
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
 from remnic.store.protocol import ACTIVE, Selection
@@ -112,7 +113,7 @@ def _model(config: Config, count_vectors: bool) -> Iterator[Check]:
         text = f"Model: {config.model} is not fetched, so recall uses words and refs only"
         yield Check("note", text, "`remnic init` fetches it; vectors are filled in then.")
         return
-    lacking = Selection(statuses=("active",), lacking_model=load_model(config).id)
+    lacking = Selection(statuses=("active",), lacking_model=vector_label(load_model(config)))
     yield Check("ok", f"Model: {config.model_path or config.model}")
     store = Stores(config).local
     if count_vectors and (waiting := sum(store.count(space, lacking) for space in store.spaces())):

@@ -1,14 +1,16 @@
 """Recall for someone who asked: the CLI, MCP, HTTP and the Python API."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from remnic import deadline
 from remnic.dates import parse_typed_time
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Space
-from remnic.recall.indexing import fill_vectors
+from remnic.recall.indexing import fill_vectors, refresh_terms
 from remnic.text.model import load_model
 from remnic.workspace import Workspace
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from remnic.recall.search import Recalled
 
 _FILLED_PER_RECALL = 200
+_FILLING_S = 5
 
 
 def recall(
@@ -30,11 +33,14 @@ def recall(
     from remnic.recall.search import search  # numpy, which `list` must not wait for
 
     moment = parse_typed_time(as_of) if as_of else None
+    with suppress(StoreError):  # the search says which store is out of reach
+        refresh_terms(workspace, workspace.readable)
     found = search(workspace, text, limit=limit, as_of=moment, spaces=spaces)
     warnings = []
     if found.lacks_vectors and not found.warnings:
         try:
-            fill_vectors(workspace, workspace.readable, most=_FILLED_PER_RECALL)
+            with deadline.within(_FILLING_S):
+                fill_vectors(workspace, workspace.readable, most=_FILLED_PER_RECALL)
             found = search(workspace, text, limit=limit, as_of=moment, spaces=spaces)
         except StoreError as error:
             warnings.append(f"Some memories were searched by words only. {error}")

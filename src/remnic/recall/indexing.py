@@ -1,21 +1,56 @@
-"""Give memories their vectors, at once or when the model has become available."""
+"""Derive search terms and vectors from memories, and redo those that an older recipe made."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from remnic.memory import Space
-from remnic.store.protocol import Embedding, Selection
+from remnic.memory import Memory, Space
+from remnic.store.protocol import Embedding, Entry, Selection, Terms
+from remnic.text.terms import codes, path_words, ref_term, terms
 from remnic.workspace import Workspace
+
+if TYPE_CHECKING:
+    from remnic.text.embedder import Embedder
+
+TERMS_VERSION = 1
+"""Raise it with any change to the terms that a memory gets, here or in `text/terms.py`."""
+VECTOR_VERSION = 1
+"""Raise it with any change to the vector that a model gives a memory."""
 
 Progress = Callable[[int, int], None]
 """Told how much of how much is done."""
 
 _BATCH = 100
+_REFS_READ_AS_WORDS = 10
 
 
-def embed(workspace: Workspace, content: str) -> Embedding | None:
-    embedder = workspace.embedder()
-    return Embedding(embedder.id, embedder.embed(content).tobytes()) if embedder else None
+def terms_of(memory: Memory) -> Terms:
+    labels = " ".join([path_words(memory.entity_refs[:_REFS_READ_AS_WORDS]), *memory.tags])
+    refs = {ref_term(ref) for ref in memory.entity_refs}
+    found = [*terms(memory.content), *sorted(set(terms(labels))), *sorted(refs)]
+    return Terms(TERMS_VERSION, codes(found))
+
+
+def vector_label(embedder: "Embedder") -> str:
+    """Name the model and the recipe. The first recipe's vectors are under the model alone."""
+    return embedder.id if VECTOR_VERSION == 1 else f"{embedder.id}/{VECTOR_VERSION}"
+
+
+def embedding_of(embedder: "Embedder", memory: Memory) -> Embedding:
+    return Embedding(vector_label(embedder), embedder.embed(memory.content).tobytes())
+
+
+def refresh_terms(workspace: Workspace, spaces: Iterable[Space]) -> int:
+    """Redo the terms that an older recipe made; return for how many memories."""
+    done = 0
+    for space in spaces:
+        for store in workspace.stores.holding(space):
+            while batch := store.with_terms_before(space, TERMS_VERSION, _BATCH):
+                with store.transaction(space):
+                    present = store.get(batch)
+                    store.put([Entry(memory, terms_of(memory)) for memory in present])
+                done += len(batch)
+    return done
 
 
 def fill_vectors(
@@ -28,7 +63,7 @@ def fill_vectors(
     """Embed active memories that have no vector from the present model; return how many."""
     if not (embedder := workspace.embedder()):
         return 0
-    lacking = Selection(statuses=("active",), lacking_model=embedder.id)
+    lacking = Selection(statuses=("active",), lacking_model=vector_label(embedder))
     spaces = list(spaces)
     total = workspace.stores.count(spaces, lacking)
     total = total if most is None else min(total, most)
@@ -37,12 +72,7 @@ def fill_vectors(
         for store in workspace.stores.holding(space):
             waiting = islice(store.select(space, lacking), total - done)
             while batch := list(islice(waiting, _BATCH)):
-                store.set_embeddings(
-                    [
-                        (m, Embedding(embedder.id, embedder.embed(m.content).tobytes()))
-                        for m in batch
-                    ]
-                )
+                store.set_embeddings([(m, embedding_of(embedder, m)) for m in batch])
                 done += len(batch)
                 if progress:
                     progress(done, total)

@@ -14,6 +14,7 @@ from remnic.memory import Memory, Space, space_of
 from remnic.recall import ranking
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import Hit, choose, standing_out
+from remnic.recall.indexing import vector_label
 from remnic.recall.query import (
     MAX_QUERY_CHARS,
     MAX_RESULTS,
@@ -86,7 +87,7 @@ def about_files(workspace: Workspace, paths: Sequence[str], limit: int) -> list[
 def warm(workspace: Workspace) -> None:
     """Load the model and build the indexes, so that the first prompt does not wait for them."""
     embedder = workspace.embedder()
-    probe = Probe(terms=np.zeros(0, np.int32), model=embedder.id if embedder else None)
+    probe = Probe(terms=np.zeros(0, np.int32), model=vector_label(embedder) if embedder else None)
     workspace.stores.home.statistics(workspace.readable, probe)
     with_former_names(workspace.checkout, ["up"])
 
@@ -107,7 +108,7 @@ class _Run:
         probe = Probe(
             terms=np.array(codes([*query.words, *query.refs]), np.int32),
             words=len(query.words),
-            model=embedder.id if embedder else None,
+            model=vector_label(embedder) if embedder else None,
             before=to_microseconds(as_of) if as_of else None,
         )
         counted = self._ask(lambda store, spaces: [store.statistics(spaces, probe)])

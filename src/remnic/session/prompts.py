@@ -24,6 +24,7 @@ def on_prompt(audience: Audience, reply: Reply) -> None:
             notices.append(_remember(audience, reply, fact))
     if prompt.strip():
         found = search(workspace, prompt, unasked=True)
+        reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
         reply.context = audience.show(found.memories, "prompt", reasons=reasons, notices=notices)
 

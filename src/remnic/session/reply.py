@@ -10,5 +10,6 @@ class Reply:
     """For the agent."""
     faults: list[Exception] = field(default_factory=list)
     """What went wrong on the way, for the log that `doctor` reads."""
+    lacks_vectors: bool = False
     chore: Callable[[], None] | None = None
     """Work that makes later answers faster or better, for a daemon to do after this one."""

@@ -11,8 +11,9 @@ from remnic.capture import notes, turns
 from remnic.capture.requests import fact_to_remember
 from remnic.errors import RemnicError
 from remnic.events import Event
+from remnic.memory import Space
 from remnic.recall.block import inert
-from remnic.recall.indexing import fill_vectors
+from remnic.recall.indexing import fill_vectors, refresh_terms
 from remnic.recall.search import warm
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start
@@ -23,6 +24,8 @@ from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
 _AFTER_A_SILENT_DAEMON_S = 0.6
+
+_prepared: set[Space] = set()
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:
@@ -41,7 +44,8 @@ def respond(workspace: Workspace, event: Event) -> Reply:
             reply.chore = partial(_prepare, workspace)
         case "prompt":
             on_prompt(audience, reply)
-            reply.chore = partial(_prepare, workspace)
+            if reply.lacks_vectors or not _is_prepared(workspace):
+                reply.chore = partial(_prepare, workspace)
         case "tool":
             reply.context = on_tool(audience)
         case "compact":
@@ -68,7 +72,13 @@ def _arrived_before(workspace: Workspace, event: Event) -> bool:
     return workspace.stores.sessions.mark(event.session, "event", marks) != marks
 
 
+def _is_prepared(workspace: Workspace) -> bool:
+    return _prepared.issuperset(workspace.readable) and bool(workspace.embedder())
+
+
 def _prepare(workspace: Workspace) -> None:
     with suppress(RemnicError):
+        refresh_terms(workspace, workspace.readable)
         warm(workspace)
         fill_vectors(workspace, workspace.readable)
+        _prepared.update(workspace.readable)

@@ -74,6 +74,10 @@ MIGRATIONS: list[LiteralString] = [
         kind text NOT NULL, key text NOT NULL, value text NOT NULL, PRIMARY KEY (kind, key)
     );
     """,
+    """
+    ALTER TABLE memories ADD terms_version integer NOT NULL DEFAULT 1;
+    CREATE INDEX by_terms_version ON memories (space, terms_version);
+    """,
 ]
 
 

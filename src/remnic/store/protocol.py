@@ -18,11 +18,16 @@ class Embedding(NamedTuple):
     """float32, little-endian, of unit length."""
 
 
+class Terms(NamedTuple):
+    version: int
+    codes: Sequence[int]
+
+
 class Entry(NamedTuple):
     """A memory with what is derived from it. With no embedding, one for the same text is kept."""
 
     memory: Memory
-    terms: Sequence[int]
+    terms: Terms
     embedding: Embedding | None = None
 
 
@@ -60,6 +65,9 @@ class Store(Protocol):
 
     def set_embeddings(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
         """Store vectors, except for memories whose text has changed since."""
+
+    def with_terms_before(self, space: Space, version: int, most: int) -> list[str]:
+        """Return the ids of some memories whose terms are of an earlier version."""
 
     def erase(self, ids: Sequence[str]) -> None: ...
 

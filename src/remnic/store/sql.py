@@ -15,7 +15,7 @@ from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summa
 SPACE_ID = "(SELECT id FROM spaces WHERE namespace = ? AND project = ? AND branch = ?)"
 AUTOMATIC = f"source NOT IN ({', '.join(map(repr, DELIBERATE))})"
 _LARGEST_PAGE = 500
-_STORED = [*rows.COLUMNS.split(", "), "space", "revision", "digest", "terms"]
+_STORED = [*rows.COLUMNS.split(", "), "space", "revision", "digest", "terms", "terms_version"]
 _KEEP_VECTOR = "excluded.model = '' AND excluded.digest = memories.digest"
 
 
@@ -67,7 +67,8 @@ class SqlStore(ABC):
                         *rows.to_row(memory),
                         *revised[space_of(memory)],
                         rows.digest(memory.content),
-                        self._terms_value(terms),
+                        self._terms_value(terms.codes),
+                        terms.version,
                         embedding.model if embedding else "",
                         self._vector_value(embedding.vector) if embedding else None,
                     )
@@ -93,6 +94,13 @@ class SqlStore(ABC):
                     for memory, (model, vector) in embedded
                 ],
             )
+
+    def with_terms_before(self, space: Space, version: int, most: int) -> list[str]:
+        found = self._execute(
+            f"SELECT id FROM memories WHERE space = {SPACE_ID} AND terms_version < ? LIMIT ?",
+            (*rows.space_key(space), version, most),
+        )
+        return [id_ for (id_,) in found]
 
     def erase(self, ids: Sequence[str]) -> None:
         with self.transaction():

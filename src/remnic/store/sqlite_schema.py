@@ -57,6 +57,10 @@ MIGRATIONS = [
         kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key)
     ) STRICT, WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE memories ADD terms_version INTEGER NOT NULL DEFAULT 1;
+    CREATE INDEX by_terms_version ON memories (space, terms_version);
+    """,
 ]
 
 

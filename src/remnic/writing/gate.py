@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CONTENT_CHARS, MAX_REFS, MAX_TAGS, Memory
+from remnic.recall.indexing import terms_of
 from remnic.store.protocol import Embedding, Entry, Store
 from remnic.text.masking import mask_secrets
-from remnic.text.terms import codes, path_words, ref_term, terms
 
 _ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
 _CATEGORY = re.compile(r"\w[\w-]{0,39}")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LONGEST_LABEL = 1000
-_REFS_READ_AS_WORDS = 10
 
 
 class Admitted(NamedTuple):
@@ -76,10 +75,4 @@ def admit(memory: Memory) -> Admitted:
 
 
 def write(store: Store, batch: Sequence[Admitted], embedding: Embedding | None = None) -> None:
-    store.put([Entry(memory, _terms(memory), embedding) for memory, _ in batch])
-
-
-def _terms(memory: Memory) -> list[int]:
-    labels = " ".join([path_words(memory.entity_refs[:_REFS_READ_AS_WORDS]), *memory.tags])
-    refs = {ref_term(ref) for ref in memory.entity_refs}
-    return codes([*terms(memory.content), *sorted(set(terms(labels))), *sorted(refs)])
+    store.put([Entry(memory, terms_of(memory), embedding) for memory, _ in batch])

@@ -8,7 +8,7 @@ from remnic.dates import now
 from remnic.errors import RemnicError
 from remnic.memory import GLOBAL, Level, Memory, Space, placed_in, space_of
 from remnic.recall.block import OPEN
-from remnic.recall.indexing import embed
+from remnic.recall.indexing import embedding_of
 from remnic.scope.rules import with_aliases, write_space
 from remnic.sources import Source, policy
 from remnic.store.protocol import Selection, Store
@@ -69,7 +69,8 @@ def save(
     older = _superseded(workspace, supersedes, space) if supersedes else None
     if dry_run:
         return Saved(memory, masked)
-    embedding = embed(workspace, memory.content)
+    embedder = workspace.embedder()
+    embedding = embedding_of(embedder, memory) if embedder else None
     with store.transaction(space):
         same = same_text(store, memory)
         if same:
@@ -88,7 +89,6 @@ def save(
 
     from remnic.writing.duplicates import near_duplicate  # numpy, which `list` must not wait for
 
-    embedder = workspace.embedder()
     readable = embedder and embedder.familiarity(memory.content) > 0.5
     similar = near_duplicate(store, memory, embedding if readable else None)
     return Saved(admitted.memory, masked, similar=similar)
