@@ -1,18 +1,21 @@
 """What happened in a session, in the same words for every client."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    kind: Literal["start", "compact", "prompt", "tool", "stop"]
+    kind: Literal["start", "compact", "prompt", "tool", "stop", "end"]
     name: str
     """The client's own name for it."""
     client: str = ""
     session: str
     folder: Path
+    at: float = field(default_factory=time.time, repr=False)
+    """Seconds since 1970."""
     subagent: str = ""
     text: str = ""
     """The prompt, the agent's last message, or a command's output."""
@@ -22,6 +25,8 @@ class Event:
     edited: tuple[str, ...] = ()
     patch: str = ""
     command: str = ""
+    failed: bool | None = None
+    """Whether the command failed, if the client says."""
     tool_folder: str = ""
     took_effect: bool = True
     """False before a tool has run, and when an edit has failed."""

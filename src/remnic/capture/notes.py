@@ -27,27 +27,26 @@ _BY_PRODUCT = re.compile(
 
 def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> None:
     """Save the turn's note. `workspace` is that of the folder in which the prompt was given."""
-    changes = turns.changes_of(workspace, session)
     # Until the turn is known to have stayed in its project, no later one may quote its prompt.
     turns.restart(workspace, session, replace(turn, asked=""))
-    visited = [
-        c for root in changes.visited if os.path.isdir(root) and (c := find_checkout(Path(root)))
-    ]
+    roots = dict.fromkeys(step.root for step in turn.steps if not step.edited)
+    visited = [c for root in roots if os.path.isdir(root) and (c := find_checkout(Path(root)))]
     own = [checkout for checkout in visited if checkout.project.name == turn.project]
-    if changes.edited_elsewhere or any(
+    if any(step.edited for step in turn.foreign_steps) or any(
         _was_changed(checkout, turn.started) for checkout in visited if checkout not in own
     ):
         return
     turns.restart(workspace, session, turn)
-    branch = turn.branch if turn.branch_scope else changes.branch or turn.branch
+    worked_on = [step.branch for step in turn.own_steps if step.branch]
+    branch = worked_on[-1] if worked_on and not turn.branch_scope else turn.branch
     then = replace(workspace.scope, branch=branch, branch_scope=turn.branch_scope)
     workspace = replace(workspace, scope=then)
     moved = (then.project, then.namespace) != (turn.project, turn.namespace)
     if moved or not turns.may_capture(workspace):
         return
-    files = changes.edited
+    files = turn.edited
     # A stash rewrites the files that were changed before the turn, so their times say nothing.
-    if not changes.stashed:
+    if not any(step.stashed for step in turn.steps):
         files = files + [
             path for checkout in own for path in _changed_since(checkout, turn.started)
         ]
@@ -100,5 +99,5 @@ def _changed_since(checkout: Checkout, started: float) -> list[str]:
 
 def _changed_at(path: Path) -> float:
     """A deleted file has no time of its own, but its folder has."""
-    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    nearest = next(filter(os.path.lexists, (path, *path.parents)))
     return nearest.lstat().st_ctime

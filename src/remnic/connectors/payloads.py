@@ -61,12 +61,14 @@ def parse_shared_shape(payload: Payload) -> Event | None:
             return replace(event, kind="prompt", text=text_at(payload, "prompt"))
         case "Stop":
             return replace(event, kind="stop", text=text_at(payload, "last_assistant_message"))
+        case "SessionEnd":
+            return replace(event, kind="end")
         case "PreToolUse":
             return with_tool(replace(event, took_effect=False), payload, None)
         case "PostToolUse":
             return with_tool(event, payload, payload.get("tool_response"))
         case "PostToolUseFailure" if text_at(payload, "tool_name") in _SHELL_TOOLS:
-            return with_tool(event, payload, payload.get("error"))
+            return with_tool(replace(event, failed=True), payload, payload.get("error"))
     return None
 
 

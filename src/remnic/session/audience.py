@@ -10,7 +10,7 @@ from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
 from remnic.session.log import log_place
-from remnic.store.sessions import Showing
+from remnic.store.sessions import LogEntry
 from remnic.workspace import Workspace
 
 
@@ -61,7 +61,7 @@ class Audience:
         self.workspace.stores.sessions.log(
             log_place(self.workspace.scope),
             [
-                Showing(
+                LogEntry(
                     time.time(),
                     self.event.client,
                     self.event.session,

@@ -17,9 +17,9 @@ def on_prompt(audience: Audience, reply: Reply) -> None:
     prompt = without_blocks(event.text)
     notices = []
     if event.folder_is_a_guess:
-        turns.drop_turn(workspace, event.session)
+        workspace.stores.sessions.drop_turn(event.session)
     elif not event.subagent:
-        turns.begin_turn(workspace, event.session, prompt)
+        turns.begin_turn(workspace, event, prompt)
         if turns.may_capture(workspace) and (fact := fact_to_remember(prompt)):
             notices.append(_remember(audience, reply, fact))
     if prompt.strip():

@@ -33,7 +33,7 @@ def respond(workspace: Workspace, event: Event) -> Reply:
     if workspace.scope.problem and event.folder.exists():
         reply.faults.append(RemnicError(workspace.scope.problem))
     if not workspace.scope.enabled:
-        turns.drop_turn(workspace, event.session)
+        workspace.stores.sessions.drop_turn(event.session)
         return reply
     if event.may_arrive_twice and _arrived_before(workspace, event):
         return reply
@@ -78,6 +78,7 @@ def _is_prepared(workspace: Workspace) -> bool:
 
 def _prepare(workspace: Workspace) -> None:
     with suppress(RemnicError):
+        workspace.stores.sessions.drop_old_turns()
         refresh_terms(workspace, workspace.readable)
         warm(workspace)
         fill_vectors(workspace, workspace.readable)

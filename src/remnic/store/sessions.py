@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,18 +15,20 @@ from remnic.store.sqlite import truncate_log
 
 LOG_ROWS = 5000
 _MARK_ROWS = 50_000
+_TURN_LIFE_S = 30 * 86_400
 _WAIT_MS = 1000
 _SCHEMA = """
     PRAGMA secure_delete = ON; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;
     PRAGMA journal_size_limit = 1000000;
     CREATE TABLE IF NOT EXISTS marks (
         seq INTEGER PRIMARY KEY, session, kind, item, UNIQUE (session, kind, item));
-    CREATE TABLE IF NOT EXISTS log (
+    CREATE TABLE IF NOT EXISTS turns (session PRIMARY KEY, project, at, record);
+    CREATE TABLE IF NOT EXISTS log (  -- `place` is the project's key
         seq INTEGER PRIMARY KEY, place, at, client, session, occasion, memory, reason);
 """
 
 
-class Showing(NamedTuple):
+class LogEntry(NamedTuple):
     at: float
     client: str
     session: str
@@ -35,11 +38,11 @@ class Showing(NamedTuple):
 
 
 class Sessions:
-    """Sets of strings by session and kind, and a log. Both drop their oldest rows."""
+    """Sets of strings by session and kind, open turns, and a log. All drop their oldest rows."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "sessions.db"
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._open: tuple[apsw.Connection, int] | None = None
 
     def marked(self, session: str, kind: str) -> list[str]:
@@ -60,26 +63,54 @@ class Sessions:
         sql = "DELETE FROM marks WHERE session = ? AND kind = ?"
         self._execute(sql, [(session, kind) for kind in kinds])
 
-    def log(self, place: str, showings: Sequence[Showing]) -> None:
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Keep other hooks out between a read and the write that depends on it."""
+        with self._lock:
+            self._execute("BEGIN IMMEDIATE", [()])
+            try:
+                yield
+                self._execute("COMMIT", [()])
+            finally:
+                if self._open and self._open[0].in_transaction:
+                    self._open[0].execute("ROLLBACK")
+
+    def turn(self, session: str) -> str | None:
+        found = self._execute("SELECT record FROM turns WHERE session = ?", [(session,)])
+        return found[0][0] if found else None
+
+    def set_turn(self, session: str, project: str, record: str) -> None:
+        self._execute(
+            "REPLACE INTO turns VALUES (?, ?, ?, ?)", [(session, project, time.time(), record)]
+        )
+
+    def drop_turn(self, session: str) -> None:
+        self._execute("DELETE FROM turns WHERE session = ?", [(session,)])
+
+    def drop_old_turns(self) -> None:
+        self._execute("DELETE FROM turns WHERE at < ?", [(time.time() - _TURN_LIFE_S,)])
+
+    def log(self, project: str, entries: Sequence[LogEntry]) -> None:
         added = self._execute(
             "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
-            [(place, *showing) for showing in showings],
+            [(project, *entry) for entry in entries],
         )
         if added:
             self._execute("DELETE FROM log WHERE seq <= ?", [(added[-1][0] - LOG_ROWS,)])
 
-    def recent(self, place: str, limit: int) -> list[Showing]:
+    def recent(self, project: str, limit: int) -> list[LogEntry]:
         found = self._execute(
             "SELECT at, client, session, occasion, memory, reason FROM log WHERE place = ?"
             " ORDER BY seq DESC LIMIT ?",
-            [(place, limit)],
+            [(project, limit)],
         )
-        return [Showing(*row) for row in found]
+        return [LogEntry(*row) for row in found]
 
     def scrub(self, ids: Sequence[str]) -> list[Path]:
         """Drop purged ids, and open turns, which quote prompts. Return files left unclean."""
         self._execute("DELETE FROM log WHERE memory = ?", [(id_,) for id_ in ids])
         self._execute("DELETE FROM marks WHERE kind NOT GLOB 'shown*' AND kind <> 'own'", [()])
+        self._execute("DELETE FROM turns", [()])
         with self._lock:
             connection = self._connection()
             clean = truncate_log(connection)
@@ -107,7 +138,8 @@ class Sessions:
                 raise StoreError(f"Cannot use {self.path} ({error}).", fix="Delete it.") from error
 
     def _run(self, sql: str, parameters: Sequence[Sequence[Any]]) -> list[Any]:
-        with self._connection() as connection:
+        connection = self._connection()
+        with connection if len(parameters) > 1 else nullcontext():
             found: list[Any] = connection.executemany(sql, parameters).fetchall()
         return found
 
