@@ -48,7 +48,7 @@ def main() -> int:
     args = parser.parse_args()
     extras = f"[{','.join(args.extra)}]" if args.extra else ""
     program = install_into(Path.home() / ".local/lib/remnic", f".{extras}") / "remnic"
-    status = subprocess.run([program, "init", *["--yes"] * args.yes]).returncode
+    status = subprocess.run([program, "init", *(["--yes"] if args.yes else [])]).returncode
     link(program)
     return status
 

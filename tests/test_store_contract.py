@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from remnic import Memory
-from remnic.memory import Space, placed_in
+from remnic.memory import Space, space_fields
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.postgres import PostgresStore
 from remnic.store.protocol import ACTIVE, Embedding, Entry, Selection, Terms
@@ -36,7 +36,7 @@ def unit(*values):
 def entry(id_, terms=(), vector=None, space=HERE, day=0, **fields):
     created = START + timedelta(days=day)
     memory = Memory(
-        **{"id": id_, "content": id_, "created_at": created, **placed_in(space), **fields}
+        **{"id": id_, "content": id_, "created_at": created, **space_fields(space), **fields}
     )
     return Entry(
         memory, Terms(1, terms), None if vector is None else Embedding("m", vector.tobytes())

@@ -252,16 +252,16 @@ def write_setting(path: Path, key: str, typed: str) -> object:
             value = os.path.abspath(value)
     content = _read_bytes(path)
     document = {} if content is None else _parse(path, content)
-    places = [
+    holders = [
         (s, name) for written, s, name in _entries(document) if written.lower() == key.lower()
     ]
-    if not places:
+    if not holders:
         section = document["remnic"] if isinstance(document.get("remnic"), dict) else document
         group, _, name = key.rpartition(".")
         if group and not isinstance(section.get(group), dict):
             section[group] = {}
-        places = [(section[group] if group else section, name)]
-    for section, name in places:
+        holders = [(section[group] if group else section, name)]
+    for section, name in holders:
         section[name] = value
         if value is None:
             del section[name]

@@ -90,6 +90,6 @@ def space_of(memory: Memory) -> Space:
     return Space(memory.namespace, memory.project, memory.scope_branch)
 
 
-def placed_in(space: Space) -> Json:
+def space_fields(space: Space) -> Json:
     """Return the `Memory` fields that put it in `space`."""
     return {"namespace": space.namespace, "project": space.project, "scope_branch": space.branch}

@@ -10,7 +10,7 @@ from remnic.config import Config, load_user_config
 from remnic.errors import NotFoundError, RemnicError
 from remnic.memory import Memory, Space, space_of
 from remnic.scope.checkout import Checkout
-from remnic.scope.resolve import Declared, Place, resolve
+from remnic.scope.resolve import Declared, Location, resolve
 from remnic.scope.rules import Scope, describe, project_in, read_spaces
 from remnic.store.protocol import Store
 from remnic.store.routing import Stores
@@ -63,17 +63,17 @@ class Workspace:
 
 
 def open_workspace(
-    config_file: Path | None, place: Place, *, shared_only: bool = False
+    config_file: Path | None, location: Location, *, shared_only: bool = False
 ) -> Workspace:
     user_config = load_user_config(config_file)
-    if isinstance(place, Declared):
-        known = registry.identify(Stores(user_config, shared_only), place.project)
-        place = replace(place, project=known)
-    scope, config, checkout = resolve(user_config, place)
+    if isinstance(location, Declared):
+        known = registry.identify(Stores(user_config, shared_only), location.project)
+        location = replace(location, project=known)
+    scope, config, checkout = resolve(user_config, location)
     stores = Stores(config, shared_only)
     if scope.enabled and not shared_only and (project := project_in(scope)):
         for known_as in {project.id, checkout.upstream_id if checkout else project.id}:
             registry.claim(stores.local, project, scope.branch, known_as)
         scope = replace(scope, linked=registry.linked_to(stores.local, project))
-    folder = Path(os.path.realpath(place)) if isinstance(place, Path) else scope.root
+    folder = Path(os.path.realpath(location)) if isinstance(location, Path) else scope.root
     return Workspace(config, scope, stores, checkout, folder, config_file)

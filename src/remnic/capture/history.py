@@ -10,7 +10,7 @@ from itertools import islice
 
 from remnic import git
 from remnic.errors import RemnicError
-from remnic.memory import Memory, Space, placed_in
+from remnic.memory import Memory, Space, space_fields
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import write_space
 from remnic.store.protocol import Selection
@@ -145,7 +145,7 @@ def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -
             branch=checkout.default_branch,
             commit=commit.id[:12],
             created_at=commit.date,
-            **placed_in(space),
+            **space_fields(space),
         )
     )
 

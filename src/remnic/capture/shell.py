@@ -76,14 +76,14 @@ def _follow(command: str, folder: Path, variables: dict[str, str], effects: Shel
     effects.last_folder = effects.last_folder or folder
 
 
-def _follow_git(arguments: list[str], places: list[Path], effects: ShellEffects) -> None:
+def _follow_git(arguments: list[str], paths: list[Path], effects: ShellEffects) -> None:
     action, detail, *_ = [word for word in arguments if word[:1] != "-"] + ["", ""]
     if not action or action in _HARMLESS_GIT or (action == "stash" and detail in ("list", "show")):
         return
     effects.stashed |= action == "stash" or "--autostash" in arguments
     if action in ("checkout", "switch") and not any(map(_NEW_BRANCH_FLAG.match, arguments)):
         effects.left_the_branch = True
-    (effects.rearranged if action in _REARRANGING_GIT else effects.maybe_written).extend(places)
+    (effects.rearranged if action in _REARRANGING_GIT else effects.maybe_written).extend(paths)
 
 
 def _may_write(program: str, arguments: list[str]) -> bool:
@@ -110,6 +110,7 @@ def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
                 yield words, targets
                 words, targets = [], []
         elif previous in (">", ">>", "&>", ">|"):
-            targets += [token] * (not token.startswith("/dev/"))
+            if not token.startswith("/dev/"):
+                targets.append(token)
         elif previous not in (">&", "<<") and "\0" not in token:
             words.append(token)

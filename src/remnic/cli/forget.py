@@ -28,7 +28,7 @@ def forget(
 
 
 def report_purge(run: Invocation, purged: Purged) -> None:
-    traces = "".join(f"\n  {place}" for place in purged.remains)
+    traces = "".join(f"\n  {trace}" for trace in purged.remains)
     verdict = f"The text may remain:{traces}" if traces else "No trace is left in the data folder."
     run.result(
         {"purged": purged.count, "remains": purged.remains},

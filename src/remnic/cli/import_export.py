@@ -46,7 +46,7 @@ def import_memories(
     ]
     owners = sorted({space.project or space.namespace for space in report.added})
     where = ", ".join(owners) if len(owners) <= 3 else f"{len(owners):,} projects"
-    lines = [f"Imported {display.memories(added)}{f' into {where}' * bool(added)}.", *remarks]
+    lines = [f"Imported {display.memories(added)}{f' into {where}' if added else ''}.", *remarks]
     lines += (f"Not imported: {display.one_line(reason)}" for reason in report.unplaced)
     namespaces = {space.namespace: number for space, number in report.added.items()}
     fill_vectors(workspace, report.added, progress=progress_of("Embedding"))

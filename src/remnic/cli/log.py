@@ -6,7 +6,7 @@ from typer import Option
 
 from remnic.cli.invocation import Invocation
 from remnic.scope.rules import describe, effective_namespace
-from remnic.session.log import recent_showings
+from remnic.session.log import recent_entries
 from remnic.text.display import one_line, shorten
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def log(run: Invocation, limit: Annotated[int, Option(min=0, max=10**6)] = 30) -> None:
     """Show what recent sessions here were shown, when and why."""
     workspace = run.workspace()
-    entries = recent_showings(workspace, limit)
+    entries = recent_entries(workspace, limit)
     rows = [
         (
             entry["at"],

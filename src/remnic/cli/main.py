@@ -87,12 +87,14 @@ def _root(
 def build_app(only: str | None = None) -> typer.Typer:
     app = group("Memory for coding agents, scoped by git.", no_args_is_help=True)
     app.callback(invoke_without_command=True)(with_shared_options(_root))
-    for name, place in COMMANDS.items():
+    for name, dotted_name in COMMANDS.items():
         if only in (None, name):
-            app.command(name)(with_shared_options(_function(place)))
+            app.command(name)(with_shared_options(_function(dotted_name)))
     for name, commands in GROUPS.items():
         if only in (None, name):
-            functions = {subname: _function(place) for subname, place in commands.items()}
+            functions = {
+                subname: _function(dotted_name) for subname, dotted_name in commands.items()
+            }
             subgroup = group(_GROUP_HELP[name])
             default = with_shared_options(_bare(next(iter(functions.values()))))
             subgroup.callback(invoke_without_command=True)(default)
@@ -102,8 +104,8 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
-def _function(place: str) -> Callable[..., None]:
-    module, name = place.split(".")
+def _function(dotted_name: str) -> Callable[..., None]:
+    module, name = dotted_name.split(".")
     function: Callable[..., None] = getattr(import_module(f"remnic.cli.{module}"), name)
     return function
 

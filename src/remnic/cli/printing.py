@@ -14,6 +14,8 @@ def with_verdict(memory: Memory) -> Json:
 
 
 def brief(memory: Memory, longest: int) -> str:
-    marks = ["stale"] * memory.stale + [memory.status] * (memory.status != "active")
+    marks = ["stale"] if memory.stale else []
+    if memory.status != "active":
+        marks.append(memory.status)
     text = shorten(one_line(memory.content[: 4 * longest]), longest)
     return "".join(f"({mark}) " for mark in marks) + text

@@ -43,7 +43,7 @@ def list_projects(run: Invocation) -> None:
             overview.branches,
             overview.last_used.date(),
             overview.name
-            + " (team)" * overview.is_shared
+            + (" (team)" if overview.is_shared else "")
             + "".join(f" = {other}" for other in overview.linked),
         )
         for overview in found

@@ -63,7 +63,9 @@ def _disconnect(documents: Sequence[Document]) -> list[str]:
     wiring.remove_server(config, "mcp_servers")
     if config.find(_GRACE) == _GRACE_MS and _OURS in config.data[_GRACE].trivia.comment:
         del config.data[_GRACE]
-    return ["Your hooks that followed Remnic's moved up: trust them again in /hooks."] * shifted
+    if shifted:
+        return ["Your hooks that followed Remnic's moved up: trust them again in /hooks."]
+    return []
 
 
 def _definitions(hooks: Document) -> dict[str, str]:

@@ -48,7 +48,7 @@ class Daemon:
     def __init__(self, socket_path: Path, config_file: Path | None) -> None:
         self._socket_path = socket_path
         self._config_file = config_file
-        self._footing = self._present_footing()
+        self._identity_at_start = self._identity()
         self._last_request = time.monotonic()
         self._stopping = False
 
@@ -66,9 +66,9 @@ class Daemon:
                 connection, _ = listener.accept()
             except TimeoutError:
                 is_idle = time.monotonic() - self._last_request > 60 * responder.idle_minutes()
-                self._stopping |= is_idle or self._present_footing() != self._footing
+                self._stopping |= is_idle or self._identity() != self._identity_at_start
                 continue
-            if self._present_footing() != self._footing:
+            if self._identity() != self._identity_at_start:
                 connection.close()  # the hook answers by itself, with the new code
                 break
             self._last_request = time.monotonic()
@@ -78,23 +78,23 @@ class Daemon:
             )
             workers[-1].start()
         listener.close()
-        if self._present_footing()[0] == self._footing[0]:
+        if self._identity()[0] == self._identity_at_start[0]:
             self._socket_path.unlink(missing_ok=True)
         deadline = time.monotonic() + 1
         for worker in workers:
             worker.join(max(deadline - time.monotonic(), 0))
         os._exit(0)
 
-    def _present_footing(self) -> list[object]:
+    def _identity(self) -> list[object]:
         """Identify the socket and the installed code. Either changes when it is time to leave."""
-        footing: list[object] = []
+        stamps: list[object] = []
         for path in (self._socket_path, __file__):
             try:
                 info = os.stat(path)
-                footing.append((info.st_ino, info.st_mtime_ns))
+                stamps.append((info.st_ino, info.st_mtime_ns))
             except OSError:
-                footing.append(None)
-        return footing
+                stamps.append(None)
+        return stamps
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ _RECENT = timedelta(days=1)
 def record(config_file: Path | None, error: Exception) -> None:
     if isinstance(error, RemnicError):
         message = str(error)
-    else:  # an unforeseen error's message may quote the prompt, so only its place is kept
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}."
+    else:  # an unforeseen error's message may quote the prompt, so only its line is kept
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}."
     try:
         folder = load_user_config(config_file).data_dir
     except RemnicError:

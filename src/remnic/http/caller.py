@@ -10,7 +10,7 @@ from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.http.tokens import Token, digest_of
 from remnic.memory import Json, Level
 from remnic.scope.names import Project
-from remnic.scope.resolve import Declared, Place, resolve
+from remnic.scope.resolve import Declared, Location, resolve
 from remnic.scope.rules import project_in
 from remnic.store.routing import Stores
 from remnic.workspace import Workspace, open_workspace
@@ -54,32 +54,32 @@ class HttpCaller:
         if level == "global" and self.token.projects:
             raise ForbiddenError("This token does not reach the global scope.")
 
-    def declare(self, place: Place, session_key: str | None) -> None:
+    def declare(self, location: Location, session_key: str | None) -> None:
         if not session_key:  # or every session with this token would share one project
             raise RemnicError("Over HTTP a context needs a sessionKey, repeated in later calls.")
-        record = place and {"at": time.time(), **_to_record(place)}
+        record = location and {"at": time.time(), **_to_record(location)}
         self.site.stores().home.set_record(_CONTEXTS, self._key(session_key), record)
 
-    def declared(self, session_key: str | None) -> Place:
+    def declared(self, session_key: str | None) -> Location:
         if not session_key:
             return None
         found = self.site.stores().home.records(_CONTEXTS, self._key(session_key)).values()
         return next(map(_from_record, found), None)
 
-    def open(self, place: Place, session_key: str | None) -> Workspace:
+    def open(self, location: Location, session_key: str | None) -> Workspace:
         stores = self.site.stores()
-        place = place or self.declared(session_key)
-        if place is None and len(self.token.projects) == 1:
-            place = Declared(self.token.projects[0])
-        if isinstance(place, Path) and self.site.is_remote:
+        location = location or self.declared(session_key)
+        if location is None and len(self.token.projects) == 1:
+            location = Declared(self.token.projects[0])
+        if isinstance(location, Path) and self.site.is_remote:
             raise RemnicError(
                 "This server does not look at folders.", fix="Give originUrl or projectId."
             )
-        if isinstance(place, Declared) and not self.may_name_folders:
-            place = replace(place, root=None)
-        if self.token.projects and place is not None:
-            place = self._within_reach(stores, place)
-        workspace = open_workspace(self.site.config_file, place, shared_only=stores.shared_only)
+        if isinstance(location, Declared) and not self.may_name_folders:
+            location = replace(location, root=None)
+        if self.token.projects and location is not None:
+            location = self._within_reach(stores, location)
+        workspace = open_workspace(self.site.config_file, location, shared_only=stores.shared_only)
         project = project_in(workspace.scope)
         if stores.shared_only and project and not stores.is_shared(project.space()):
             raise ForbiddenError(
@@ -95,17 +95,20 @@ class HttpCaller:
             workspace, scope=replace(workspace.scope, global_fallback=False, linked=linked)
         )
 
-    def _within_reach(self, stores: Stores, place: Path | Declared) -> Place:
+    def _within_reach(self, stores: Stores, location: Path | Declared) -> Location:
         """Refuse in the same words whatever is or is not there, so that nothing can be detected."""
-        if isinstance(place, Declared):
-            named = (own for own in self.token.projects if own.id == place.project.id)
-            place = replace(
-                place, project=place.project if place.project.name else next(named, place.project)
+        if isinstance(location, Declared):
+            named = (own for own in self.token.projects if own.id == location.project.id)
+            location = replace(
+                location,
+                project=location.project
+                if location.project.name
+                else next(named, location.project),
             )
         try:
-            project = project_in(resolve(stores.config, place).scope)
+            project = project_in(resolve(stores.config, location).scope)
             if project and self._reaches(stores, project):
-                return place
+                return location
         except StoreError:
             raise
         except RemnicError:
@@ -123,19 +126,19 @@ class HttpCaller:
         return digest_of(f"{self.token.digest} {session_key}")
 
 
-def _to_record(place: Path | Declared) -> Json:
-    if isinstance(place, Path):
-        return {"cwd": str(place)}
-    root = place.root and str(place.root)
+def _to_record(location: Path | Declared) -> Json:
+    if isinstance(location, Path):
+        return {"cwd": str(location)}
+    root = location.root and str(location.root)
     return {
-        "project": place.project,
-        "branch": place.branch,
-        "default": place.default_branch,
+        "project": location.project,
+        "branch": location.branch,
+        "default": location.default_branch,
         "root": root,
     }
 
 
-def _from_record(record: Json) -> Place:
+def _from_record(record: Json) -> Location:
     if "cwd" in record:
         return Path(record["cwd"])
     root = Path(record["root"]) if record["root"] else None

@@ -58,7 +58,7 @@ def _summary(memory: Memory) -> Json:
     }
 
 
-def _place(workspace: Workspace) -> Json:
+def _scope_fields(workspace: Workspace) -> Json:
     return {"namespace": effective_namespace(workspace.scope), "project": workspace.scope.project}
 
 
@@ -88,7 +88,7 @@ def recall(caller: Caller, given: arguments.Recall) -> Json:
     workspace = operations.workspace_for(caller, given)
     found = operations.recall(workspace, given)
     memories = found.memories
-    return _place(workspace) | {
+    return _scope_fields(workspace) | {
         "query": well_formed(given.query[:1000]),
         "sessionKey": given.session_key,
         "context": block.render(workspace.scope, memories).text,
@@ -136,7 +136,7 @@ def list_memories(caller: Caller, given: Annotated[Listing, Query()]) -> Json:
     )
     filters = Filters(contains=given.q, **named)
     memories, total = page(workspace, filters, spaces, given.sort, given.offset, given.limit)
-    return _place(workspace) | {
+    return _scope_fields(workspace) | {
         "sort": given.sort,
         "total": total,
         "count": len(memories),
@@ -155,9 +155,13 @@ def get_memory(
     try:
         _, memory = operations.find(workspace, given, memory_id)
     except NotFoundError as error:
-        return error_response(404, "not_found", str(error), found=False, **_place(workspace))
+        return error_response(404, "not_found", str(error), found=False, **_scope_fields(workspace))
     shown = _summary(memory) | {"frontmatter": memory.to_json()}
-    return _place(workspace) | {"found": True, "namespace": memory.namespace, "memory": shown}
+    return _scope_fields(workspace) | {
+        "found": True,
+        "namespace": memory.namespace,
+        "memory": shown,
+    }
 
 
 @router.post("/coding-context")

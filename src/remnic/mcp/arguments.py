@@ -12,7 +12,7 @@ from remnic.memory import Level
 from remnic.recall.query import MAX_RESULTS
 from remnic.scope import names
 from remnic.scope.origins import canonical_origin
-from remnic.scope.resolve import Declared, Place
+from remnic.scope.resolve import Declared, Location
 
 
 def _printable(text: str) -> str | None:
@@ -46,8 +46,8 @@ class Addressed(_Wire):
     session_key: Label | None = None
     namespace: Label | None = None
 
-    def place(self) -> Place:
-        """Return the place that this call names, if it names one."""
+    def location(self) -> Location:
+        """Return the location that this call names, if it names one."""
         if self.cwd:
             if not os.path.isabs(folder := os.path.expanduser(self.cwd)):
                 raise RemnicError("cwd must be an absolute path.")
@@ -66,13 +66,13 @@ class Located(Addressed):
     def clears_context(self) -> bool:
         return "coding_context" in self.model_fields_set and self.coding_context is None
 
-    def place(self) -> Place:
+    def location(self) -> Location:
         if self.cwd or not (context := self.coding_context):
             # As upstream has it, a null codingContext outranks a projectTag.
             is_cleared = self.clears_context and not (
                 self.cwd or self.origin_url or self.project_id
             )
-            return None if is_cleared else super().place()
+            return None if is_cleared else super().location()
         root = Path(context.root_path or "")
         return Declared(
             names.declared_project(context.project_id or ""),

@@ -9,7 +9,7 @@ from remnic.memory import GLOBAL, Level, Memory, Space, space_of
 from remnic.recall import asked
 from remnic.recall.freshness import freshened
 from remnic.scope.checkout import find_checkout
-from remnic.scope.resolve import Declared, Place
+from remnic.scope.resolve import Declared, Location
 from remnic.scope.rules import describe
 from remnic.store.protocol import Store
 from remnic.workspace import Workspace
@@ -25,12 +25,12 @@ class Caller(Protocol):
     @property
     def may_name_folders(self) -> bool: ...
 
-    def open(self, place: Place, session_key: str | None) -> Workspace:
-        """Open `place` or, given None, the caller's declared or default one."""
+    def open(self, location: Location, session_key: str | None) -> Workspace:
+        """Open `location` or, given None, the caller's declared or default one."""
 
-    def declare(self, place: Place, session_key: str | None) -> None: ...
+    def declare(self, location: Location, session_key: str | None) -> None: ...
 
-    def declared(self, session_key: str | None) -> Place: ...
+    def declared(self, session_key: str | None) -> Location: ...
 
     def check_write(self, level: Level | None = None) -> None: ...
 
@@ -38,7 +38,7 @@ class Caller(Protocol):
 def workspace_for(caller: Caller, given: arguments.Addressed) -> Workspace:
     if given.project_tag and caller.declared(given.session_key):
         given = given.model_copy(update={"project_tag": None})  # as upstream has it
-    return caller.open(given.place(), given.session_key)
+    return caller.open(given.location(), given.session_key)
 
 
 def spaces_for(workspace: Workspace, given: arguments.Addressed) -> list[Space]:
@@ -89,14 +89,16 @@ def find(workspace: Workspace, given: arguments.Addressed, memory_id: str) -> tu
 
 def set_context(caller: Caller, given: arguments.Located) -> tuple[Workspace, list[str]]:
     """Declare or clear the caller's context. Return where it now stands, and any warning."""
-    place = given.place()
-    if place is None and not given.clears_context:
+    location = given.location()
+    if location is None and not given.clears_context:
         raise RemnicError("Give cwd, originUrl or codingContext; codingContext null clears it.")
-    if place is not None and (problem := caller.open(place, None).scope.problem):
+    if location is not None and (problem := caller.open(location, None).scope.problem):
         raise RemnicError(problem)
-    caller.declare(place, given.session_key)
+    caller.declare(location, given.session_key)
     warnings = (
-        _disagreements(place) if isinstance(place, Declared) and caller.may_name_folders else []
+        _disagreements(location)
+        if isinstance(location, Declared) and caller.may_name_folders
+        else []
     )
     return caller.open(None, given.session_key), warnings
 

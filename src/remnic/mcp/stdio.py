@@ -8,7 +8,7 @@ from mcp.server.stdio import stdio_server
 
 from remnic.mcp.server import build_server
 from remnic.memory import Level
-from remnic.scope.resolve import Declared, Place
+from remnic.scope.resolve import Declared, Location
 from remnic.workspace import Workspace, open_workspace
 
 
@@ -16,19 +16,21 @@ from remnic.workspace import Workspace, open_workspace
 class StdioCaller:
     config_file: Path | None
     own_folder: Path | None
-    context: Place = None
+    context: Location = None
     may_name_folders: bool = True
 
-    def open(self, place: Place, session_key: str | None) -> Workspace:
-        place = place or self.context or self.own_folder
-        if isinstance(place, Declared) and place.root is None:
-            place = replace(place, root=self.own_folder)  # if it is that project, its config holds
-        return open_workspace(self.config_file, place)
+    def open(self, location: Location, session_key: str | None) -> Workspace:
+        location = location or self.context or self.own_folder
+        if isinstance(location, Declared) and location.root is None:
+            location = replace(
+                location, root=self.own_folder
+            )  # if it is that project, its config holds
+        return open_workspace(self.config_file, location)
 
-    def declare(self, place: Place, session_key: str | None) -> None:
-        self.context = place
+    def declare(self, location: Location, session_key: str | None) -> None:
+        self.context = location
 
-    def declared(self, session_key: str | None) -> Place:
+    def declared(self, session_key: str | None) -> Location:
         return self.context
 
     def check_write(self, level: Level | None = None) -> None:

@@ -57,7 +57,9 @@ def _store(caller: Caller, given: Mapping[str, Any]) -> str:
     if asked.dry_run:
         return _said(f"Dry run: valid for {where}; nothing was written.", *saved.remarks())
     outcome = "Saved" if saved.is_new else "Already saved"
-    replaced = [f"It supersedes {asked.supersedes}."] * (asked.supersedes not in (None, memory.id))
+    replaced = (
+        [] if asked.supersedes in (None, memory.id) else [f"It supersedes {asked.supersedes}."]
+    )
     return _said(f"{outcome} as [{memory.id}] in {where}.", *replaced, *saved.remarks())
 
 
@@ -83,13 +85,13 @@ def _set_context(caller: Caller, given: Mapping[str, Any]) -> str:
     return _said(f"Calls now go to {_where(workspace)}.", *warnings)
 
 
-_PLACE = {"cwd": _text("Absolute folder, if not the session's"), "sessionKey": _text()}
+_LOCATION = {"cwd": _text("Absolute folder, if not the session's"), "sessionKey": _text()}
 
 TOOLS = [
     Tool(
         "remnic_recall",
         "Search notes from earlier work in this repository. Give a question or a diff.",
-        {"query": _text(), "topK": {"type": "integer"}, "asOf": _text("ISO time"), **_PLACE},
+        {"query": _text(), "topK": {"type": "integer"}, "asOf": _text("ISO time"), **_LOCATION},
         ("query",),
         _recall,
         read_only=True,
@@ -107,7 +109,7 @@ TOOLS = [
                 "enum": ["project", "branch", "global"],
             },
             "supersedes": _text("Id of the memory that this replaces"),
-            **_PLACE,
+            **_LOCATION,
         },
         ("content",),
         _store,
@@ -115,7 +117,7 @@ TOOLS = [
     Tool(
         "remnic_memory_get",
         "Read one memory in full.",
-        {"memoryId": _text(), **_PLACE},
+        {"memoryId": _text(), **_LOCATION},
         ("memoryId",),
         _get,
         read_only=True,
@@ -123,7 +125,7 @@ TOOLS = [
     Tool(
         "remnic_memory_forget",
         "Stop recalling a memory that is wrong or outdated. The user can restore it.",
-        {"memoryId": _text(), **_PLACE},
+        {"memoryId": _text(), **_LOCATION},
         ("memoryId",),
         _forget,
     ),

@@ -54,7 +54,7 @@ def overviews(stores: Stores) -> list[Overview]:
         linked: tuple[Project, ...] = ()
         if isinstance(owner, Project):
             shown = stores.sessions.recent(registry.key_of(owner), 1)
-            times += [datetime.fromtimestamp(int(showing.at), UTC) for showing in shown]
+            times += [datetime.fromtimestamp(int(entry.at), UTC) for entry in shown]
             linked = registry.linked_to(stores.home, owner)
         found.append(
             Overview(owner, summaries, max(times), linked, stores.is_shared(summaries[0].space))

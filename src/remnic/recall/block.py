@@ -70,7 +70,9 @@ def _heading(scope: Scope, about: str = "") -> str:
 def entry(scope: Scope, memory: Memory, longest: int = _LONGEST_TEXT) -> str:
     text = one_line(memory.content[: 4 * _LONGEST_TEXT])
     cut = len(text) > longest or len(memory.content) > 4 * _LONGEST_TEXT
-    labels = [*_labels(scope, memory, _SHOWN_REFS), *(["cut: remnic_memory_get has it all"] * cut)]
+    labels = _labels(scope, memory, _SHOWN_REFS)
+    if cut:
+        labels.append("cut: remnic_memory_get has it all")
     return f"- [{memory.id}] " + inert(f"{shorten(text, longest)} ({'; '.join(labels)})")
 
 

@@ -81,10 +81,10 @@ def _both_kinds_kept(hits: list[Hit], limit: int) -> list[Hit]:
     kept = [max(sound, key=lambda hit: hit.text_score)] if sound else []
     kept += [hit for hit in sound if hit.terms["refs"]][:1]
     others = [hit for hit in hits if hit not in kept]
-    places = limit - (len(hits) - len(others))
-    if not 0 < places < len(others):
+    slots = limit - (len(hits) - len(others))
+    if not 0 < slots < len(others):
         return hits
-    bar = others[places].score + _STEP
+    bar = others[slots].score + _STEP
     return _in_order(
         [h.adjusted("keptPlace", bar - h.score) if h in kept and h.score < bar else h for h in hits]
     )
@@ -104,10 +104,10 @@ def _deliberate_first(hits: list[Hit], limit: int) -> list[Hit]:
         return hits
     ceiling = min(protected)
     return [
-        hit.adjusted("automatic", ceiling - _STEP * (1 + place / len(hits)) - hit.score)
+        hit.adjusted("automatic", ceiling - _STEP * (1 + rank / len(hits)) - hit.score)
         if hit.automatic and hit.score > ceiling - 2 * _STEP
         else hit
-        for place, hit in enumerate(hits)
+        for rank, hit in enumerate(hits)
     ]
 
 

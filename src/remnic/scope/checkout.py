@@ -66,29 +66,35 @@ def checkout_holding(path: Path) -> Checkout | None:
         return None
     path = Path(os.path.realpath(path))
     with suppress(git.GitError):
-        return find_checkout(next(place for place in (path, *path.parents) if os.path.isdir(place)))
+        return find_checkout(
+            next(candidate for candidate in (path, *path.parents) if os.path.isdir(candidate))
+        )
     return None
 
 
 def _nearest_repository(folder: str) -> str:
     """Skip the folders that git would pass on its way up, so that they all share one answer."""
-    place = folder
-    while not (os.path.lexists(f"{place}/.git") or os.path.lexists(f"{place}/HEAD")):
-        if place == (place := os.path.dirname(place)):
+    candidate = folder
+    while not (os.path.lexists(f"{candidate}/.git") or os.path.lexists(f"{candidate}/HEAD")):
+        if candidate == (candidate := os.path.dirname(candidate)):
             return folder
     # Git stops at a mount point, and under a dotfiles repository each folder is its own case.
     try:
-        is_home = os.path.exists(home := os.path.expanduser("~")) and os.path.samefile(place, home)
-        return folder if is_home or os.stat(place).st_dev != os.stat(folder).st_dev else place
+        is_home = os.path.exists(home := os.path.expanduser("~")) and os.path.samefile(
+            candidate, home
+        )
+        return (
+            folder if is_home or os.stat(candidate).st_dev != os.stat(folder).st_dev else candidate
+        )
     except OSError:
         return folder
 
 
 def _inspect(folder: Path, watch: Watch) -> Checkout | None:
-    places = _locate(folder, watch)
-    if places is None:
+    folders = _locate(folder, watch)
+    if folders is None:
         return None
-    root, git_dir, common_dir = places
+    root, git_dir, common_dir = folders
     if root == Path.home().resolve() and folder != root:
         watch.content(git_dir / "index")
         if not git.run(folder, "ls-files", "--", "."):
@@ -96,7 +102,7 @@ def _inspect(folder: Path, watch: Watch) -> Checkout | None:
     settings = _read_git_config(root, git_dir, common_dir, watch)
     main_root = root if git_dir == common_dir else _main_work_tree(common_dir)
     watch.content(git_dir / "HEAD", *(git_dir / name for name in _BRANCH_IN_PROGRESS))
-    watch.content(*(place / "reftable/tables.list" for place in (git_dir, common_dir)))
+    watch.content(*(candidate / "reftable/tables.list" for candidate in (git_dir, common_dir)))
     branch = _branch(root, git_dir)
     watch.content(common_dir / "packed-refs", common_dir / f"refs/heads/{branch}")
     url = _remote_url(root, "origin")
@@ -120,7 +126,7 @@ def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
     """Return the work tree's root, its git folder and the common git folder."""
     ancestors = [folder, *folder.parents]
     watch.presence(*ancestors, *(ancestor / ".git" for ancestor in ancestors), folder / "HEAD")
-    places = None
+    folders = None
     try:
         git_dir, common_dir, in_work_tree = git.run(
             folder,
@@ -141,19 +147,19 @@ def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
             root = Path(git.run(folder, "rev-parse", "--show-toplevel"))
         else:
             root = _main_work_tree(Path(common_dir))
-        places = root, Path(git_dir), Path(common_dir)
+        folders = root, Path(git_dir), Path(common_dir)
     # Git passes over a damaged repository in silence, and answers for the one around it.
     for ancestor in ancestors:
-        if places and places[0] == ancestor:
+        if folders and folders[0] == ancestor:
             break
         if (ancestor / ".git/objects").is_dir() and not (
-            places and places[2].is_relative_to(ancestor / ".git")
+            folders and folders[2].is_relative_to(ancestor / ".git")
         ):
             raise git.GitError(
                 f"Git does not accept {ancestor / '.git'} as a repository.",
                 fix="Repair or remove that folder.",
             )
-    return places
+    return folders
 
 
 def _tracker_of(git_dir: Path, watch: Watch) -> tuple[Path, Path, Path] | None:

@@ -23,7 +23,8 @@ class Declared:
     root: Path | None = None
 
 
-Place = Path | Declared | None
+Location = Path | Declared | None
+"""Where a request says that it is: a folder, a declared context, or nowhere."""
 
 
 class Resolved(NamedTuple):
@@ -33,21 +34,21 @@ class Resolved(NamedTuple):
     checkout: Checkout | None
 
 
-def resolve(config: Config, place: Place) -> Resolved:
+def resolve(config: Config, location: Location) -> Resolved:
     scope, checkout = Scope(), None
-    if place is None:
+    if location is None:
         scope = Scope(problem=_NO_FOLDER)
-    elif isinstance(place, Declared):
-        checkout = _agreeing_checkout(place)
+    elif isinstance(location, Declared):
+        checkout = _agreeing_checkout(location)
         scope = Scope(
-            project=(checkout or place).project.name,
-            project_id=(checkout or place).project.id,
-            branch=place.branch,
-            default_branch=place.default_branch,
+            project=(checkout or location).project.name,
+            project_id=(checkout or location).project.id,
+            branch=location.branch,
+            default_branch=location.default_branch,
         )
     else:
         try:
-            checkout = find_checkout(place)
+            checkout = find_checkout(location)
         except GitError as error:
             scope = Scope(problem=str(error))
         if checkout:

@@ -9,7 +9,7 @@ from remnic.capture.notes import OWN
 from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
-from remnic.session.log import log_place
+from remnic.session.log import log_key
 from remnic.store.sessions import LogEntry
 from remnic.workspace import Workspace
 
@@ -59,7 +59,7 @@ class Audience:
         if any(memory.id not in won for memory in shown):  # a parallel tool call's hook was first
             text, shown = render([memory for memory in shown if memory.id in won])
         self.workspace.stores.sessions.log(
-            log_place(self.workspace.scope),
+            log_key(self.workspace.scope),
             [
                 LogEntry(
                     time.time(),

@@ -9,27 +9,27 @@ from remnic.scope.rules import Scope, project_in
 from remnic.workspace import Workspace
 
 
-def log_place(scope: Scope) -> str:
+def log_key(scope: Scope) -> str:
     project = project_in(scope)
     return registry.key_of(project) if project and scope.project_scope else "default"
 
 
-def recent_showings(workspace: Workspace, limit: int) -> list[Json]:
+def recent_entries(workspace: Workspace, limit: int) -> list[Json]:
     """Return the newest first. The log holds ids, and the text comes from the store."""
     if workspace.scope.problem and workspace.scope.project_scope:
         return []
-    showings = workspace.stores.sessions.recent(log_place(workspace.scope), limit)
-    ids = list({showing.memory for showing in showings})
+    entries = workspace.stores.sessions.recent(log_key(workspace.scope), limit)
+    ids = list({entry.memory for entry in entries})
     texts = {m.id: m.content for store in workspace.near_stores for m in store.get(ids)}
     return [
         {
-            "at": format_time(datetime.fromtimestamp(int(showing.at), UTC)),
-            "client": showing.client,
-            "session": showing.session,
-            "event": showing.occasion,
-            "id": showing.memory,
-            "content": texts.get(showing.memory),
-            "why": showing.reason,
+            "at": format_time(datetime.fromtimestamp(int(entry.at), UTC)),
+            "client": entry.client,
+            "session": entry.session,
+            "event": entry.occasion,
+            "id": entry.memory,
+            "content": texts.get(entry.memory),
+            "why": entry.reason,
         }
-        for showing in showings
+        for entry in entries
     ]

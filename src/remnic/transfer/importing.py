@@ -13,7 +13,7 @@ from typing import NamedTuple
 from remnic import registry
 from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT, GLOBAL, Memory, Space, new_id, placed_in, space_of
+from remnic.memory import DEFAULT, GLOBAL, Memory, Space, new_id, space_fields, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
 from remnic.store.protocol import Store
@@ -82,14 +82,14 @@ def _prepare(
     workspace: Workspace, incoming: Iterator[Incoming], unplaced: list[str] | None
 ) -> Iterator[_Prepared]:
     @cache
-    def place(namespace: str | None, project: str | None, branch: str | None) -> Space:
+    def space_for(namespace: str | None, project: str | None, branch: str | None) -> Space:
         if namespace is None:
             return write_space(workspace.scope)
         return _named_space(workspace, Space(namespace, project, branch))
 
     for where, line in incoming:
         try:
-            space = place(line.namespace, line.project, line.scope_branch)
+            space = space_for(line.namespace, line.project, line.scope_branch)
             admitted = admit(_memory(line, space))
             if line.namespace is None and line.anchors is None:
                 anchored = with_refs(workspace, admitted.memory)
@@ -120,7 +120,7 @@ def _memory(line: Line, space: Space) -> Memory:
         created_at=created,
         updated_at=parse_time(line.updated_at) if line.updated_at else created,
         anchors=line.anchors or {},
-        **placed_in(space),
+        **space_fields(space),
     )
 
 

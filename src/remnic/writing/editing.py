@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from remnic.dates import now
 from remnic.errors import NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, placed_in, space_of
+from remnic.memory import GLOBAL, Memory, Space, space_fields, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy
@@ -84,7 +84,7 @@ def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Me
         return memory
     with store.transaction(space_of(memory)), target.transaction(space):
         [memory] = store.get([memory.id]) or [memory]
-        moved = replace(memory, **placed_in(space), updated_at=now())
+        moved = replace(memory, **space_fields(space), updated_at=now())
         if space == GLOBAL:
             moved = replace(moved, branch=None, commit=None)
         if memory.status == "active" and (twin := same_text(target, moved)):

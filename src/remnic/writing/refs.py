@@ -51,7 +51,7 @@ def _existing(root: Path, folders: Sequence[Path], written: str) -> str | None:
     for folder in folders:
         path = os.path.join(folder, written.replace("\\", "/"))
         if os.path.exists(path) and (relative := relative_to(root, path)):
-            return relative + "/" * written.endswith("/")
+            return f"{relative}/" if written.endswith("/") else relative
     return None
 
 

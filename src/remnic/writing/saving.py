@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from remnic import registry
 from remnic.dates import now
 from remnic.errors import RemnicError
-from remnic.memory import GLOBAL, Level, Memory, Space, placed_in, space_of
+from remnic.memory import GLOBAL, Level, Memory, Space, space_fields, space_of
 from remnic.recall.block import OPEN
 from remnic.recall.indexing import embedding_of
 from remnic.scope.rules import with_aliases, write_space
@@ -60,7 +60,7 @@ def save(
             author=checkout.author if checkout else None,
             branch=workspace.scope.branch if in_project else None,
             commit=checkout.commit[:12] if checkout and checkout.commit and in_project else None,
-            **placed_in(space),
+            **space_fields(space),
         )
     )
     if source == "agent":

@@ -40,10 +40,12 @@ class Library:
     def workspace(self, space: Space) -> Workspace:
         project = project_of(space)
         return (
-            open_workspace(self.config_file, self._place(project)) if project else self.anywhere()
+            open_workspace(self.config_file, self._location(project))
+            if project
+            else self.anywhere()
         )
 
-    def _place(self, project: Project) -> Path | Declared:
+    def _location(self, project: Project) -> Path | Declared:
         for folder in (self.folder, *registry.folders_of(self.anywhere().stores.home, project)):
             with suppress(GitError):
                 if (checkout := find_checkout(folder)) and checkout.project == project:

@@ -17,7 +17,7 @@ from remnic.recall import asked
 from remnic.recall.freshness import freshened
 from remnic.recall.listing import Filters, listing
 from remnic.scope.names import project_of
-from remnic.session.log import recent_showings
+from remnic.session.log import recent_entries
 from remnic.text import display
 from remnic.workspace import Workspace
 from remnic.writing import editing
@@ -130,7 +130,7 @@ def project(
 @router.get("/log")
 def log(library: Opened, key: str) -> Response:
     space = library.spaces(key)[0]
-    return render("log.html", space=space, showings=recent_showings(library.workspace(space), 200))
+    return render("log.html", space=space, entries=recent_entries(library.workspace(space), 200))
 
 
 @router.post("/promote")
