@@ -49,7 +49,7 @@ def test_init_fetches_the_model_once_and_connects_what_it_finds(api, home, model
         True,
     )
     assert "/hooks" in first.stdout
-    assert not (home / ".gemini").exists()
+    assert not (home / ".cursor").exists()
     assert "Fetching" not in run_remnic("init", "--yes", cwd=api).stderr
     assert run_remnic("doctor", cwd=api).returncode == 1
 

@@ -71,10 +71,12 @@ def test_the_entry_imports_next_to_nothing():
 
 
 def test_twenty_hooks_from_cold_leave_one_daemon(api):
+    # With the hook's time limits lifted, a busy test machine is no excuse for silence.
+    code = "from remnic.hooks import entry as e; e.DAEMON_WAIT_S, e.GIVE_UP_S = 20, 25; e.main()"
+    patient = [sys.executable, "-c", code, "claude-code"]
     with ThreadPoolExecutor(20) as pool:
-        told = list(pool.map(hook, [event(api) for _ in range(20)]))
-    assert all(FACT in text for text in told if text)
-    assert answers(api)
+        told = list(pool.map(lambda _: hook(event(api), patient), range(20)))
+    assert [FACT in text for text in told] == [True] * 20
     eventually(lambda: len(daemons()) == 1)
     assert (data_folder() / entry.SOCKET_NAME).stat().st_mode & 0o077 == 0
 

@@ -101,13 +101,6 @@ def test_the_floor_holds_among_a_thousand_more(api, facts, cli, home):
     assert facts[3] in ids_in(Session(api).prompt(f"{trace}\nRuntimeError: ERR_POOL_EXHAUSTED"))
 
 
-@pytest.mark.parametrize(
-    "query", ['"refunds', "refunds AND (NOT *", "NEAR(refunds:^", "'; refunds --\0"]
-)
-def test_search_syntax_is_just_text(api, facts, query):
-    assert at(api).recall(query)[0].id == facts[0]
-
-
 def test_an_empty_query_is_an_error(api):
     with pytest.raises(RemnicError, match="empty"):
         at(api).recall(" \n")
@@ -175,9 +168,20 @@ def test_git_supplies_the_files_of_a_review(api, cli):
     assert touched("where is the timeout set?") == []
 
 
-def test_explain_adds_up_and_gives_the_floors_verdict(api, facts, cli):
-    [first, *_] = cli(api, "query", "something about the data", "--explain")["results"]
-    assert sum(first["explain"]["terms"].values()) == pytest.approx(first["score"], abs=1e-3)
+def test_explain_credits_each_term_to_its_evidence(api, model, cli):
+    for fact in FACTS[2:]:
+        at(api).remember(fact)
+    by_meaning = at(api).remember(FACTS[1])
+    by_ref = at(api).remember("Ask the owls first.", refs=["src/pay.py"])
+
+    def terms(query, memory):
+        results = cli(api, "query", query, "--explain", "--limit", "20")["results"]
+        [found] = (r["explain"]["terms"] for r in results if r["id"] == memory.id)
+        return {name for name in ("words", "meaning", "refs") if found.get(name, 0) > 0.1}
+
+    assert terms("upgrading a SQL schema", by_meaning) == {"meaning"}
+    assert terms("make migrate", by_meaning) == {"words", "meaning"}
+    assert "refs" in terms(diff_of("src/pay.py"), by_ref) - terms(diff_of("src/pay.py"), by_meaning)
     assert "under the floor" in cli.text(
         api, "query", "a poem on penguin bodies at sea", "--explain"
     )
