@@ -128,6 +128,6 @@ def test_a_missing_extra_names_its_install_command(api, team, cli, monkeypatch):
 
 def test_a_source_without_a_row_stays_home_and_is_never_shown_unasked(api, team):
     saved = save(open_workspace(None, api), "The walrus_cache is new.", source="novel").memory
-    assert rows(team) == []
     assert at(api).recall("walrus_cache") == [saved]
+    assert rows(team) == []
     assert saved.id not in Session(api).start() + Session(api).prompt("walrus_cache")
