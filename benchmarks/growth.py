@@ -17,7 +17,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 NEARLY_SECRETS = [
     *("a", "a:", "://a:", "://a:b@", "eyJ", "eyJaaaaaaaaa.", "sk-", "password=", "password='"),
     *("token: ", "bearer a", "-----BEGIN PRIVATE KEY-----", "-u a", "1", " "),
-    *("password=a;a", "token for a ", "<token>", "sshpass ", "://a:b@a/"),
+    *("user ", "key=a", "password=a;a", "token for a ", "<token>", "sshpass ", "://a:b@a/"),
 ]
 
 

@@ -58,9 +58,34 @@ SECRETS = [
     ("?token=abcd1234efgh&password=hunter2", "hunter2"),
     ("password=ab;cd&ef", "ef"),
     ("curl -u admin:hunter2 https://x.test", "hunter2"),
+    *((f"{before}{TOKEN}", TOKEN) for before in ("\x1b[32m", "\\n", "a%3D", "\\u003d")),
+    *(
+        (form.replace("V", BODY[:18]), BODY[:18])
+        for form in (
+            "DB_PASSWORD_PROD=V",
+            'API_KEY: str = "V"',
+            'app.config["SECRET_KEY"] = "V"',
+            '{\\"password\\":\\"V\\"}',
+            "- name: DB_PASSWORD\n  value: V",
+            "CREATE ROLE app WITH PASSWORD 'V'",
+            "deploy --api-key V",
+            "${DB_PASSWORD:-V}",
+            "I set the database password to V",
+            'db_password             = "V"',
+            "https://x.test/file?sig=V&page=2",
+        )
+    ),
 ]
 HARMLESS = [
     "the token is refreshed hourly",
+    "first_pass=3",
+    "password: z.string().min(8)",
+    "docker://nginx:1.25@sha256:abc123",
+    "the mysql suite: go test -parallel=1",
+    "forgot password: POST /auth/forgot",
+    "The k8s secret: billing-db-v2",
+    "token=IDENTIFIER",
+    "Fix token parsing, broken since 9fceb02d0ae598e95dc970b74767f19372d61af8",
     "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8.",
     "tenant 123e4567-e89b-12d3-a456-426614174000",
     "Password: must have twelve characters",

@@ -1,8 +1,14 @@
 """Mask secrets. Each pattern starts at a boundary and has bounded repeats, so time is linear."""
 
 import re
+from collections.abc import Iterable
 
-_TOKEN_START = r"(?<![A-Za-z0-9])"
+from remnic.text.secret_values import PLACEHOLDER, named_secrets
+
+# After a word's end, or after an escape that ends in a letter or digit: \n, %3D, a colour code.
+_TOKEN_START = (
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[\d\[]m)|(?<=\\u00\w\w)|(?<=\[K))"
+)
 _TOKENS = {
     "github-token": r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}",
     "gitlab-token": r"gl(?:pat|ptt|dt|rt|cbt|oas)-[\w-]{20,}",
@@ -29,13 +35,13 @@ _PRIVATE_KEY = (
 _PATTERNS = [
     ("private-key", re.compile(f"(?P<secret>{_PRIVATE_KEY})")),
     *(
-        (kind, re.compile(f"{_TOKEN_START}(?P<secret>{pattern})", re.ASCII))
+        (kind, re.compile(f"(?=[\\w]){_TOKEN_START}(?P<secret>{pattern})", re.ASCII))
         for kind, pattern in _TOKENS.items()
     ),
     (
         "password",
         re.compile(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@(?!sha\d+:)"
             r"(?![^\s/@]{0,300}+@|[^\s/@.:]{0,40}+/[^\s/@]{1,40}+@)"  # the password may hold an @
         ),
     ),
@@ -43,7 +49,8 @@ _PATTERNS = [
         "password",
         re.compile(
             r"\b(?:(?:curl|wget)\b[^\n]{0,200}?\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:"
-            r"|mysql\w{0,5}\b[^\n]{0,200}?\s-p|redis-cli\b[^\n]{0,200}?\s-a [\"']?"
+            r"|(?:mysql|mariadb)\w{0,5}(?: -\S{1,80}+(?: [^\s-]\S{0,80}+)?){0,8}? -p[\"']?"
+            r"|redis-cli\b[^\n]{0,200}?\s-a [\"']?"
             r"|(?:sshpass|(?:docker|podman|az|oc) login)\b[^\n]{0,200}?\s-p [\"']?)"
             r"(?P<secret>[^\s\"']+)"
         ),
@@ -70,75 +77,21 @@ _PATTERNS = [
         ),
     ),
 ]
-_ASSIGNMENT = re.compile(
-    r"(?P<name>(?P<password>pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|auth|account|signing|encryption)[ _-]?key(?:_base)?"
-    r"|(?-i:_KEY)(?==[\"']?[A-Za-z0-9+/]{20}))"
-    r"[\"'`*]{0,3}(?P<sign>[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?)[ \t]{0,8}"
-    r"|(?: (?:for|of|on)(?: [\w.@-]{1,60}+){1,3}?)? is |(?<=--password) )"
-    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)(?P=quote)"
-    # Up to the next parameter of a URL or connection string.
-    r"|[\"']?(?P<bare>(?:[^\s\"'`;&]|[;&](?![a-z][\w ]{0,30}+=\w))++))",
-    re.IGNORECASE,
-)
-_PLACEHOLDER = re.compile(
-    r"\[masked|\$(?:\{|\(|[A-Z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…]+$"
-    r"|(?i:true|false|none|null|nil|str|string|bool|int|bytes|required|optional)$"
-    r"|(?:include|omit|same-origin|<[|/]\w{1,30}\|?>|\[[A-Z]{3,4}\])$"  # fetch(); a model's tokens
-)
-_CODE = re.compile(
-    r"[A-Za-z_.]{1,200}[(\[][A-Za-z_.()\[\]=]*$|(?:self|this|os|process|env|settings|config|args)\."
-    r"|(?:[A-Z][a-z]{2,}){2,}$|[~.]/|/[a-z]+/"
-)
-_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Input|Hash|Value|Policy|Provider)$")
-_NAME = re.compile(r"[A-Za-z_.]+")
-_WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_][a-z]+)*|[A-Z]+(?:[-_][A-Z]+)*|[A-Z]{2,6}-?\d{1,3}")
 
 
 def mask_secrets(text: str) -> tuple[str, list[str]]:
     """Return `text` with each secret replaced by `[masked:kind]`, and the kinds that were found."""
-    kinds: list[str] = []
+    kinds: dict[str, None] = {}
 
-    def masked(match: re.Match[str], start: int, end: int, kind: str) -> str:
-        kinds.append(kind)
-        return f"{text[match.start() : start]}[masked:{kind}]{text[end : match.end()]}"
+    def without(spans: Iterable[tuple[int, int, str]]) -> str:
+        parts: list[str] = []
+        done = 0
+        for start, end, kind in spans:
+            parts += text[done:start], f"[masked:{kind}]"
+            done, kinds[kind] = end, None
+        return "".join([*parts, text[done:]])
 
-    def token(match: re.Match[str]) -> str:
-        if _PLACEHOLDER.match(match["secret"]):
-            return match[0]
-        return masked(match, *match.span("secret"), kind)
-
-    def assignment(match: re.Match[str]) -> str:
-        group = "quoted" if match["quoted"] else "bare"
-        value = match["quoted"] or match["bare"].rstrip(".,;:)]}")
-        if not _is_secret(value, match):
-            return match[0]
-        kind = "password" if match["password"] else "secret"
-        return masked(match, match.start(group), match.start(group) + len(value), kind)
-
-    for kind, pattern in _PATTERNS:  # noqa: B007
-        text = pattern.sub(token, text)
-    text = _ASSIGNMENT.sub(assignment, text)
-    return text, list(dict.fromkeys(kinds))
-
-
-def _is_secret(value: str, assignment: re.Match[str]) -> bool:
-    """Tell a literal value from code, a placeholder, or prose that goes on after a colon."""
-    sign, is_password = assignment["sign"], bool(assignment["password"])
-    if not value or _PLACEHOLDER.match(value):
-        return False
-    is_variable = _NAME.fullmatch(value) and value.lower().endswith(assignment["name"].lower())
-    is_passphrase = value.isalpha() and is_password and not (":" in sign and _TYPE.search(value))
-    if assignment["bare"] and (is_variable or (_CODE.match(value) and not is_passphrase)):
-        return False
-    if sign == " " or sign.lower().endswith(" is "):
-        has_digit = any(character.isdigit() for character in value)
-        return (
-            has_digit and len(value) >= (6 if is_password else 16) and not _WORDS.fullmatch(value)
-        )
-    if assignment["quoted"] or sign == "=":
-        return is_password or (len(value) >= 6 and not (value.isdigit() and len(value) < 10))
-    after = assignment.string[assignment.end() : assignment.end() + 2]
-    if _WORDS.fullmatch(value) or not value.isascii():
-        return is_password and value.isascii() and not re.match(r" \w", after)
-    return is_password or len(value) >= 8
+    for kind, pattern in _PATTERNS:
+        found = (m for m in pattern.finditer(text) if not PLACEHOLDER.match(m["secret"]))
+        text = without((*match.span("secret"), kind) for match in found)
+    return without(named_secrets(text)), list(kinds)

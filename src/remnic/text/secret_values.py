@@ -1,0 +1,150 @@
+"""Find secrets of no known format: a value that looks made up, near a word such as "password".
+
+The nearer the word, the less random the value has to look. No syntax is parsed.
+"""
+
+import re
+from collections.abc import Iterator
+
+PLACEHOLDER = re.compile(
+    r"\[?masked|\$(?:\{|\(|[A-Za-z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…•]+$"
+    r"|(?i:true|false|none|null|nil|undefined|str|string|bool|int|bytes|required|optional)$"
+)
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=\\[nrt]))"
+_TELLING = re.compile(
+    r"(?P<password>(?i:pass(?:word|wd|phrase|code)s?|identified by"
+    r"|passwort|contraseña|密码|パスワード)"
+    r"|(?i:(?<!by)(?<!com)pass|pwd)(?![a-z])"
+    rf"|{_WORD_START}(?i:pw|psk|creds?|credentials?)(?![a-z]))"
+    r"|(?i:secrets?|tokens?|(?:api|access|private|account)key|密钥|令牌)(?![a-z])"
+    rf"|{_WORD_START}(?i:keys?|authorization|bearer|sig|signature|cookie|salt|hmac|pat)(?![a-z])"
+    # A password often follows an account, and then only its looks can tell.
+    rf"|(?P<account>{_WORD_START}(?i:user(?:name)?|log ?in|auth|admin|root)(?![a-z])"
+    r"|(?<=\s)-[uUPw]\b)"
+)
+_REST_OF_NAME = re.compile(r"\w{0,40}", re.ASCII)
+_NAMES_SOMETHING_ELSE = re.compile(
+    r"(?i)_?(?:file|path|dir|ids?|name|ur[il]|type|hash|len\w*|ref)$"
+)
+_GAP = re.compile(
+    r"(?:\\[nrt]|%(?:3[AD]|2[02])|:-|[\s\"'`\\=:,>()\[\]|;\uff1a]|\*\*|[^\x00-\x7f]){0,60}+"
+)
+_QUOTED = re.compile(r"[^\"'`\\\n]{1,300}(?=\\?[\"'`])")
+# Up to the next parameter of a URL or connection string.
+_BARE = re.compile(r"(?:(?![\"'`\\;&,<])[!-~]|[;&,<](?![A-Za-z][\w ]{0,30}+=|[\s/]|$)){1,2000}")
+_LABEL = re.compile(
+    r"[-${<?.@]{0,3}(?:[A-Za-z][a-z]+|[A-Z]+)(?:[-_.]?[A-Za-z][a-z]+|_[A-Z]+)*+(?==[^=]|[:(>\[,])"
+)
+_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_DIGEST = re.compile(
+    r"[0-9a-f]{16,}|[0-9A-F]{16,}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+)
+_CODE = re.compile(
+    r"[!*&]?[a-z_.]{3,40}\([\w.]{2,}[-+*)]|[!*&]?[a-z_]{3,40}\([A-Z_]+$"
+    r"|[A-Za-z_.]\w{0,2}[A-Za-z_.]{0,200}\d{0,3}[(\[](?:[A-Za-z_.][\w.()\[\]=]*|\d*|\)[\w.()]*)$"
+    r"|(?:self|this|os|process|env|settings|config|args|req)\."
+    r"|[~.]{0,2}/[a-z.]+(?:/|$)|\w+://|[\w.+-]+@[\w-]+\.[a-z.]+$|[\w/.-]+\.[a-z]{1,4}(?::\d+)*$"
+)
+_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Input|Hash|Value|Policy|Provider)$")
+_ASSIGNS = re.compile(r"[\"'`*\]\\]{0,3}[ \t]*(?:=>|:=|=|:)\*{0,2}[ \t]*\\?[\"'`]?")
+_INTRODUCES = re.compile(r"[=:,\"'`>(|\uff1a是は]|%3[AD]")
+_LINKING_WORDS = frozenset("is to was as be now value".split())
+_WITH_A_SIGN = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z]{2})(?=.*[!@#$%^&*?])[A-Za-z0-9][\w!@#$%^&*?.-]{7,}"
+)
+_MOST_WORDS, _MOST_CHARS, _MOST_LINES = 14, 160, 4
+
+
+def named_secrets(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and kind of each. Every name is followed for a few words at most."""
+    at = 0
+    while name := _TELLING.search(text, at):
+        at = name.end()
+        if not text.endswith("[masked:", 0, name.start()) and (span := _value_after(text, name)):
+            yield *span, "password" if name["password"] or name["account"] else "secret"
+            at = span[1]
+
+
+def _value_after(text: str, name: re.Match[str]) -> tuple[int, int] | None:
+    at = name.end() + len(rest := _taken(_REST_OF_NAME, text, name.end()))
+    may_be_plain = not name["account"] and not _NAMES_SOMETHING_ELSE.search(rest)
+    previous, lines = "", 0
+    for distance in range(_MOST_WORDS):
+        at += len(gap := _taken(_GAP, text, at))
+        lines += gap.count("\n")
+        if (
+            at >= len(text)
+            or at - name.end() > _MOST_CHARS
+            or lines > (0 if name["account"] else _MOST_LINES)
+        ):
+            break
+        is_quoted = gap.endswith(("'", '"', "`"))
+        whole = _taken(_BARE, text, at)
+        label = _taken(_LABEL, text, at)
+        value = whole.rstrip(".,;:)]}>")
+        if distance == 0 and may_be_plain and not rest and _ASSIGNS.fullmatch(gap):
+            assigned = _taken(_QUOTED, text, at) if is_quoted else value
+            if _is_literal(assigned, name, gap, text[at + len(whole) : at + len(whole) + 2]):
+                return at, at + len(assigned)
+        is_introduced = distance == 0 or previous in _LINKING_WORDS or bool(_INTRODUCES.search(gap))
+        is_near = may_be_plain and is_introduced and (not lines or previous in ("value", "default"))
+        if not label and _looks_made_up(value, bool(name["password"] or name["account"]), is_near):
+            return at, at + len(value)
+        word = label or whole or text[at]
+        previous, at = word.lower(), at + len(word)
+        if word.startswith("masked") or (_TELLING.search(word) and not name["password"]):
+            break  # done already, or the next name takes over
+    return None
+
+
+def _taken(pattern: re.Pattern[str], text: str, at: int) -> str:
+    return found[0] if (found := pattern.match(text, at)) else ""
+
+
+def _is_literal(value: str, name: re.Match[str], sign: str, after: str) -> bool:
+    """Assigned straight to "password", even plain words are one. Code and prose are not."""
+    word, is_quoted = name[0].lower(), sign.endswith(("'", '"', "`"))
+    if len(value) < 4 or PLACEHOLDER.match(value) or word in value.lower():
+        return False
+    if word == "secret":
+        return is_quoted and value.isalnum()
+    if not word.startswith(("passw", "passp")) and name[0] not in ("PASS", "PWD", "Pwd"):
+        return False
+    if is_quoted:
+        return True
+    if _CODE.match(value):
+        return False
+    return "=" in sign or not (_TYPE.search(value) or re.match(r" [^\s#]", after))
+
+
+def _looks_made_up(value: str, for_password: bool, is_near: bool) -> bool:
+    if len(value) < 6 or PLACEHOLDER.match(value):
+        return False
+    if _DIGEST.fullmatch(value):
+        return is_near  # further off, it is a commit or a record's id
+    pieces = _PIECE.findall(value)
+    has_digit = any(piece.isdigit() for piece in pieces)
+    has_both_cases = value not in (value.lower(), value.upper())
+    in_words = sum(
+        len(p) for p in pieces if p.isalpha() and len(p) >= 3 and re.search("(?i)[aeiouy]", p)
+    )
+    letters = sum(map(len, pieces))
+    is_jumbled = len(pieces) >= 4 and letters < 3.2 * len(pieces) and in_words < 0.62 * letters
+    if _CODE.match(value) or re.search(r"[(\[{].*[)\]}]|%\w\w%|://", value):
+        return False
+    if is_jumbled and has_both_cases and len(value) >= (8 if for_password else 16):
+        return True
+    if for_password and _WITH_A_SIGN.fullmatch(value):
+        return True
+    if not is_near:
+        return False
+    is_one_run = re.fullmatch(r"[A-Za-z0-9+/]+=*", value) and has_digit and not value.isdigit()
+    if for_password:
+        return bool(is_one_run and (in_words >= 5 or len(value) >= 8))
+    return bool(
+        is_one_run
+        and (
+            len(value) >= 20
+            or (len(value) >= 12 and len(pieces) >= 3 and (is_jumbled or not has_both_cases))
+        )
+    )
