@@ -18,16 +18,34 @@ def install_into(environment: Path, *requirements: str) -> Path:
     programs = environment / ("Scripts" if os.name == "nt" else "bin")
     pip = [str(programs / "python"), "-m", "pip", "install", "--quiet"]
     steps = [
-        [sys.executable, "-m", "venv", str(environment)],
+        [sys.executable, "-m", "venv", "--clear", str(environment)],
         # Older pips write launchers that import `re`, which every hook would wait for.
         [*pip, "--upgrade", "pip>=25.2"],
         [*pip, "--constraint", "requirements.lock", *requirements],
     ]
     print(f"Installing into {environment}", file=sys.stderr, flush=True)
-    for step in steps[1:] if shutil.which("pip", path=programs) else steps:
+    for step in steps[1:] if has_working_pip(programs) else steps:
         if subprocess.run(step, cwd=CHECKOUT).returncode:
             sys.exit(f"This step failed: {' '.join(step)}")
     return programs
+
+
+def has_working_pip(programs: Path) -> bool:
+    """An environment breaks when the Python that made it is upgraded or removed."""
+    python = shutil.which("python", path=programs)
+    return (
+        bool(python)
+        and not subprocess.run([python, "-m", "pip", "-V"], capture_output=True).returncode
+    )
+
+
+def installed_extras(environment: Path) -> list[str]:
+    packages = {"server": "fastapi", "postgres": "psycopg"}
+    return [
+        extra
+        for extra, name in packages.items()
+        if any(environment.glob(f"**/site-packages/{name}"))
+    ]
 
 
 def link(program: Path) -> None:
@@ -46,8 +64,9 @@ def main() -> int:
     parser.add_argument("--extra", action="append", default=[], choices=["server", "postgres"])
     parser.add_argument("--yes", "-y", action="store_true", help="connect clients without asking")
     args = parser.parse_args()
-    extras = f"[{','.join(args.extra)}]" if args.extra else ""
-    program = install_into(Path.home() / ".local/lib/remnic", f".{extras}") / "remnic"
+    environment = Path.home() / ".local/lib/remnic"
+    extras = ",".join({*args.extra, *installed_extras(environment)})
+    program = install_into(environment, f".[{extras}]" if extras else ".") / "remnic"
     status = subprocess.run([program, "init", *(["--yes"] if args.yes else [])]).returncode
     link(program)
     return status

@@ -1,5 +1,6 @@
 """Find, fetch and load the embedding model. Nothing heavy is imported until it is loaded."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -13,6 +14,8 @@ from remnic import deadline
 from remnic.config import Config
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
+from remnic.text.display import one_line, shorten
+from remnic.text.masking import mask_secrets
 
 if TYPE_CHECKING:
     from remnic.text.embedder import Embedder
@@ -20,6 +23,10 @@ if TYPE_CHECKING:
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
+_DEFAULT_HASHES = {
+    _TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    _WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+}
 _SHARE_OF_WAIT = 0.6
 
 _loading = threading.Lock()
@@ -59,6 +66,7 @@ def load_model(config: Config) -> "Embedder":
             from remnic.text.embedder import Embedder
 
             try:
+                _check_intact(config)
                 _loaded[key] = Embedder(weights, model_folder(config) / _TOKENIZER)
             except Exception as error:  # both libraries raise plain Exception subclasses
                 _loaded[key] = RemnicError(
@@ -70,9 +78,27 @@ def load_model(config: Config) -> "Embedder":
     return loaded
 
 
+def _check_intact(config: Config) -> None:
+    """Zeros in the weights still load, and then every vector is quietly wrong."""
+    if config.model_path or config.model != Config.model:
+        return
+    for name, expected in _DEFAULT_HASHES.items():
+        with (model_folder(config) / name).open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                raise ValueError(f"{name} is damaged (its hash is wrong)")
+
+
+def _is_usable(config: Config) -> bool:
+    try:
+        _check_intact(config)
+    except (OSError, ValueError):
+        return False
+    return bool(model_file(config))
+
+
 def fetch_model(config: Config, announce: Callable[[str], None]) -> None:
     """Download the model unless it is there. The folder appears whole or not at all."""
-    if config.model_path or model_file(config):
+    if config.model_path or _is_usable(config):
         return
     announce(f"Fetching {config.model} from Hugging Face.")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -87,10 +113,13 @@ def fetch_model(config: Config, announce: Callable[[str], None]) -> None:
             for name in (_TOKENIZER, _WEIGHTS[0]):
                 hf_hub_download(config.model, name, local_dir=download, token=False)
         except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
+            cause = shorten(one_line(mask_secrets(str(error.__cause__ or error))[0]), 300).rstrip(
+                "."
+            )
             raise RemnicError(
-                f"Could not fetch {config.model} ({type(error).__name__}).",
-                fix="Recall works on words and refs until `remnic init` can reach Hugging Face.",
+                f"Could not fetch {config.model} ({type(error).__name__}: {cause}).",
+                fix="Recall works on words and refs until `remnic init` has fetched it.",
             ) from error
-        if not model_file(config):
+        if not _is_usable(config):
             shutil.rmtree(folder, ignore_errors=True)
             download.replace(folder)
