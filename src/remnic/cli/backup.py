@@ -1,18 +1,37 @@
-"""backup."""
+"""backup, and backup --restore."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from remnic.cli.invocation import Invocation
+from remnic.config import load_user_config
 from remnic.dates import now
 from remnic.errors import RemnicError
+from remnic.scope.resolve import resolve
+from remnic.store.routing import Stores
 
 
-def backup(run: Invocation, path: Annotated[Path, Argument(help="A new file.")]) -> None:
-    """Copy the local store. Safe while others write."""
-    store = run.workspace().stores.local
+def backup(
+    run: Invocation,
+    path: Annotated[Path, Argument(help="A new file; with --restore, a backup.")],
+    restore: Annotated[
+        bool, Option("--restore", help="Replace the store with this backup.")
+    ] = False,
+) -> None:
+    """Copy the local store, or restore a copy. Safe while others write."""
+    # No workspace: that reads the store, which may be the thing that is broken.
+    store = Stores(resolve(load_user_config(run.config_file), run.folder).config).local
+    if restore:
+        if not path.is_file():
+            raise RemnicError(f"There is no file {path}.")
+        kept = store.restore(path)
+        run.result(
+            {"path": str(path.absolute()), "previous": kept and str(kept)},
+            f"Restored {path}." + (f" What the store held is kept in {kept}." if kept else ""),
+        )
+        return
     if path.is_dir():
         path /= f"remnic-{now():%Y%m%d-%H%M%S}.db"
     if path.exists():

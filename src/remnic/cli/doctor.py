@@ -7,7 +7,7 @@ from typer import Option
 
 from remnic.cli.doctor_checks import Check, run_checks
 from remnic.cli.invocation import Invocation, progress_of, tell
-from remnic.hooks import faults
+from remnic.hooks.entry import FAULT_LOG
 from remnic.recall.indexing import fill_vectors
 from remnic.text import display
 from remnic.writing.repairing import rebuild
@@ -25,7 +25,7 @@ def doctor(
         tell("Rebuilding the indexes.")
         rebuild(workspace.stores.local)
         fill_vectors(workspace, workspace.stores.spaces(), progress=progress_of("Embedding"))
-        (workspace.config.data_dir / faults.FILE_NAME).unlink(missing_ok=True)
+        (workspace.config.data_dir / FAULT_LOG).unlink(missing_ok=True)
     if any(check.level == "failure" for check in report(run)):
         raise typer.Exit(1)
 

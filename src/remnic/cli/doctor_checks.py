@@ -10,6 +10,7 @@ from remnic.connectors import clients
 from remnic.connectors.wiring import installed_commands
 from remnic.errors import RemnicError
 from remnic.hooks import control, faults
+from remnic.hooks.entry import FAULT_LOG
 from remnic.memory import DEFAULT
 from remnic.projects import branches, links
 from remnic.recall.indexing import vector_label
@@ -73,7 +74,7 @@ def _store(config: Config) -> Iterator[Check]:
     if damage := store.faults():
         raise RemnicError(
             f"{store.path} is damaged: {display.one_line(damage[0])}.",
-            fix="Run `remnic doctor --repair`; if that fails, restore a backup in its place.",
+            fix="Run `remnic doctor --repair`; if that fails, `remnic backup --restore FILE`.",
         )
     store.check_writable()
     active = sum(store.count(space, ACTIVE) for space in store.spaces())
@@ -152,7 +153,7 @@ def _hooks(config: Config, config_file: Path | None) -> Iterator[Check]:
         yield Check(
             "failure",
             f"Hooks: {display.count(len(recent), 'fault')} in the last day. Latest: {recent[-1]}",
-            f"Mend the cause (all are in {config.data_dir / faults.FILE_NAME}),"
+            f"Mend the cause (all are in {config.data_dir / FAULT_LOG}),"
             " then `remnic doctor --repair` clears the log.",
         )
     else:

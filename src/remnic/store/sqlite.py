@@ -2,9 +2,11 @@
 
 import os
 import struct
+import tempfile
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ from remnic.files import make_data_folder
 from remnic.memory import Space
 from remnic.store import rows
 from remnic.store.sql import SPACE_ID, SqlStore
+from remnic.store.sqlite_copies import UNWRITABLE, checked_copy, copy_in_memory, outdate_indexes
 from remnic.store.sqlite_schema import copy_database, ensure_schema
 
 if TYPE_CHECKING:
@@ -26,7 +29,10 @@ if TYPE_CHECKING:
 FILE_NAME = "remnic.db"
 _WAIT_FOR_WRITERS_S = 120
 _WAIT_FOR_READERS_MS = 3000
-_DAMAGED = "is damaged", "Restore a backup in its place, or move it away to start afresh."
+RESTORE_ADVICE = (
+    "Run `remnic backup --restore FILE` with a backup, or move it away to start afresh."
+)
+_DAMAGED = "is damaged", RESTORE_ADVICE
 _NOT_WRITABLE = "cannot be opened for writing", "Check the permissions of the file and its folder."
 _FAULTS: dict[type[apsw.Error], tuple[str, str]] = {
     apsw.CorruptError: _DAMAGED,
@@ -46,6 +52,7 @@ class SqliteStore(SqlStore):
         self._idle: list[apsw.Connection] = []
         self._thread = threading.local()
         self._indexes: dict[int, SpaceIndex] = {}
+        self._copy_lock = threading.Lock()
         self._indexing = threading.Lock()
 
     def was_replaced(self) -> bool:
@@ -60,28 +67,50 @@ class SqliteStore(SqlStore):
             self._idle.pop().close()
 
     @contextmanager
-    def _connection(self) -> Iterator[apsw.Connection]:
+    def _connection(self, *, to_write: bool = False) -> Iterator[apsw.Connection]:
         if held := getattr(self._thread, "connection", None):
             yield held
             return
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            self._thread.connection = connection
-            try:
-                connection.set_busy_timeout(_patience_ms())
-                ensure_schema(connection, self.path)
-                yield connection
-            finally:
-                self._thread.connection = None
-                if connection.in_transaction:
-                    connection.execute("ROLLBACK")
-                self._idle.append(connection)
+            with self._lend(to_write) as connection:
+                self._thread.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._thread.connection = None
+                    if connection.in_transaction:
+                        connection.execute("ROLLBACK")
         except apsw.Error as error:
             what, fix = _FAULTS.get(type(error), ("failed", "Run `remnic doctor`."))
             raise StoreError(f"The store {self.path} {what} ({error}).", fix=fix) from error
+
+    @contextmanager
+    def _lend(self, to_write: bool) -> Iterator[apsw.Connection]:
+        try:
+            connection = self._ready_connection()
+        except UNWRITABLE:
+            if to_write or not self.path.is_file():
+                raise
+            with self._copy_lock:
+                yield copy_in_memory(self.path)
+            return
+        try:
+            yield connection
+        finally:
+            self._idle.append(connection)
+
+    def _ready_connection(self) -> apsw.Connection:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            connection.set_busy_timeout(_patience_ms())
+            ensure_schema(connection, self.path)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     def _connect(self) -> apsw.Connection:
         make_data_folder(self.path.parent)
@@ -97,7 +126,7 @@ class SqliteStore(SqlStore):
         # Every write must zero what it frees, or a later purge would leave older copies behind.
         connection.execute(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-            " PRAGMA journal_size_limit = 8000000"
+            " PRAGMA journal_size_limit = 8000000; PRAGMA fullfsync = ON"
         ).fetchall()
         return connection
 
@@ -108,7 +137,7 @@ class SqliteStore(SqlStore):
 
     @contextmanager
     def _begin(self, mode: str) -> Iterator[apsw.Connection]:
-        with self._connection() as connection:
+        with self._connection(to_write=mode == "IMMEDIATE") as connection:
             if connection.in_transaction:
                 yield connection
                 return
@@ -162,14 +191,50 @@ class SqliteStore(SqlStore):
             except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
                 raise StoreError(f"Cannot write {target} ({error}).") from error
 
+    def restore(self, backup: Path) -> Path | None:
+        """Put a backup's contents in the store. Return where what it held before is kept."""
+        with closing(checked_copy(backup)) as copy:
+            kept = self._set_aside()
+            with self._connection(to_write=True) as connection:
+                outdate_indexes(copy)
+                # Through SQLite and not by copying the file, so that other processes are safe.
+                with connection.backup("main", copy, "main") as restoring:
+                    restoring.step()
+        return kept
+
+    def _set_aside(self) -> Path | None:
+        if not self.path.exists():
+            return None
+        kept = self.path.with_name(f"before-restore-{time.time_ns()}.backup")
+        try:
+            is_damaged = bool(self.faults())
+        except StoreError as error:
+            if not (is_damaged := error.fix == RESTORE_ADVICE):
+                raise
+        if not is_damaged:
+            self.backup(kept)
+            return kept
+        self.close()
+        for suffix in ("-wal", "-shm", ""):  # a log left behind would be replayed into the new file
+            with suppress(FileNotFoundError):
+                os.replace(f"{self.path}{suffix}", kept.with_stem(kept.stem + suffix))
+        return kept
+
     def faults(self) -> list[str]:
         """Return what SQLite's own check of the whole file finds."""
         return [fault for (fault,) in self._execute("PRAGMA integrity_check(3)") if fault != "ok"]
 
     def check_writable(self) -> None:
-        with self._connection() as connection:
+        """Only a real write shows a full disk."""
+        with self._connection(to_write=True) as connection:
             if connection.readonly("main") or not os.access(self.path.parent, os.W_OK):
                 raise apsw.ReadOnlyError("it is read-only")
+            with tempfile.TemporaryFile(dir=self.path.parent, buffering=0) as probe:
+                try:
+                    probe.write(bytes(65536))
+                    probe.write(b"\0")
+                except OSError as error:
+                    raise apsw.FullError(error.strerror) from error
 
     def rebuild_indexes(self) -> None:
         """Rebuild SQLite's indexes, and drop every vector so that it is made again."""

@@ -66,21 +66,25 @@ MIGRATIONS = [
 
 def ensure_schema(connection: apsw.Connection, path: Path) -> None:
     """Bring the store up to date, after a backup. A newer one is refused untouched."""
-    if _version(connection, path) == len(MIGRATIONS):
+    if version_of(connection, path) == len(MIGRATIONS):
         return
     from filelock import FileLock  # slow to import, and needed once in a store's life
 
     # Switching to WAL does not wait for other connections as a write does.
     with FileLock(path.with_suffix(".lock"), mode=0o600):
-        version = _version(connection, path)
+        version = version_of(connection, path)
         if 0 < version < len(MIGRATIONS):
             copy_database(connection, path.with_name(f"{path.stem}-schema{version}.backup"))
         connection.pragma("journal_mode", "wal")
-        for step, script in enumerate(MIGRATIONS[version:], version + 1):
-            connection.execute(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT")
+        migrate(connection, version)
 
 
-def _version(connection: apsw.Connection, path: Path) -> int:
+def migrate(connection: apsw.Connection, version: int) -> None:
+    for step, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.execute(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT")
+
+
+def version_of(connection: apsw.Connection, path: Path) -> int:
     version: int = connection.execute("PRAGMA user_version").get
     if version > len(MIGRATIONS):
         raise newer_store(path, version, len(MIGRATIONS))
