@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -41,6 +42,28 @@ class Postgres:
 
     def remove(self):
         shutil.rmtree(self._folder)
+
+    @contextmanager
+    def pooler(self, roles):
+        """Run PgBouncer in transaction mode, with one backend for each role, and yield its port."""
+        program = need(
+            shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin"), "PgBouncer"
+        )
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        (self._folder / "users").write_text("".join(f'"{role}" ""\n' for role in roles))
+        (self._folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\nlisten_port = {port}\n"
+            "listen_addr = 127.0.0.1\nunix_socket_dir =\nauth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        options = {"user": self._user, "cwd": self._folder, "stderr": subprocess.PIPE}
+        with subprocess.Popen([program, "pool.ini"], **options) as process:
+            try:
+                assert any(b"listening on" in line for line in process.stderr)
+                yield port
+            finally:
+                process.kill()
 
     def new_database(self):
         name, base = f"test_{uuid.uuid4().hex}", f"postgresql://postgres@127.0.0.1:{self.port}"

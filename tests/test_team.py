@@ -1,8 +1,11 @@
 """A laptop that keeps some projects in the team's PostgreSQL."""
 
 import os
+import re
 import signal
+import subprocess
 import sys
+from contextlib import nullcontext
 
 import psycopg
 import pytest
@@ -11,7 +14,8 @@ from remnic import RemnicError, deadline
 from remnic.store import routing
 from remnic.workspace import open_workspace
 from remnic.writing.saving import save
-from tests.support import Session, at, configure, eventually, files_holding, ids_in, texts
+from tests.postgres import Postgres
+from tests.support import DATA, Session, at, configure, eventually, files_holding, ids_in, texts
 
 
 def rows(url, sql="SELECT content FROM memories ORDER BY 1"):
@@ -131,3 +135,39 @@ def test_a_source_without_a_row_stays_home_and_is_never_shown_unasked(api, team)
     assert at(api).recall("walrus_cache") == [saved]
     assert rows(team) == []
     assert saved.id not in Session(api).start() + Session(api).prompt("walrus_cache")
+
+
+def test_a_paused_import_costs_a_clear_error_and_no_recall(api, team, model):
+    at(api).remember("The walrus_cache is shared.")
+    rows(team, "UPDATE memories SET model = '' RETURNING 1")
+    with psycopg.connect(team) as importer:
+        importer.execute("UPDATE spaces SET revision = revision + 1")
+        with pytest.raises(RemnicError, match="is busy"):
+            at(api).remember("Refused.")
+        assert len(at(api).recall("walrus_cache")) == 1
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_the_documented_set_up_works_for_two_ordinary_roles(api, home, cli, pooled):
+    [script] = re.findall(r"```sql\n(.*?)```", (DATA.parents[1] / "docs/team.md").read_text(), re.S)
+    server = Postgres()
+    server.start()
+    try:
+        admin = f"postgresql://postgres@127.0.0.1:{server.port}/postgres"
+        psql = [server.program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", admin]
+        subprocess.run(psql, input=script, text=True, check=True)
+        with server.pooler(["dev1", "dev2"]) if pooled else nullcontext(server.port) as port:
+            for number, role in enumerate(["dev1", "dev2"] * 4):
+                routing.close_all()
+                url = f"postgresql://{role}@127.0.0.1:{port}/remnic"
+                configure(store__url=url, store__projects=["*"], dataDir=str(home / role))
+                for part in range(6):
+                    at(api).remember(f"The walrus_cache, {number} {part}.")
+                with deadline.within(10):
+                    assert ids_in(Session(api, str(number)).prompt("walrus_cache"))
+            assert len(at(api).list()) == 48
+            assert rows(url, "SHOW lock_timeout") == ["0"]
+            routing.close_all()
+    finally:
+        server.stop()
+        server.remove()

@@ -24,6 +24,16 @@ from remnic.store.sql import SqlStore
 
 _PATIENT_S, _HURRIED_S = 5.0, 0.3
 _REST_AFTER_FAILURE_S = 2.0
+_CHECK_THE_URL = "Check that it is running, has pgvector, and that store.url is right."
+_FAULTS: dict[type[psycopg.Error], tuple[str, str]] = {
+    psycopg.errors.LockNotAvailable: ("is busy", "Someone's import holds this project; try again."),
+    psycopg.errors.InsufficientPrivilege: (
+        "refuses your role",
+        "Set it up as docs/team.md says: the extension made, and your role in the owning group.",
+    ),
+    psycopg.OperationalError: ("is not reachable", _CHECK_THE_URL),
+    psycopg.Error: ("failed", _CHECK_THE_URL),
+}
 
 logging.getLogger("psycopg").addHandler(logging.NullHandler())  # or each retry goes to stderr
 
@@ -48,7 +58,12 @@ class PostgresStore(SqlStore):
         self._pool = ConnectionPool(
             url,
             connection_class=self._reporting_connections(),
-            kwargs={"autocommit": True, "connect_timeout": 5, "client_encoding": "utf8"},
+            kwargs={
+                "autocommit": True,
+                "connect_timeout": 5,
+                "client_encoding": "utf8",
+                "prepare_threshold": None,  # PgBouncer gives each transaction any backend
+            },
             min_size=1,
             max_size=8,
             # Give up early, so that the next request tries at once and not after a long back-off.
@@ -92,11 +107,8 @@ class PostgresStore(SqlStore):
                 self._pool.putconn(connection)
         except psycopg.Error as error:
             reason = self._last_refusal or str(error).partition("\n")[0]
-            down = isinstance(error, psycopg.OperationalError)
-            raise StoreError(
-                f"{self._name} {'is not reachable' if down else 'failed'}: {reason}.",
-                fix="Check that it is running, has pgvector, and that store.url is right.",
-            ) from error
+            what, fix = next(words for kind, words in _FAULTS.items() if isinstance(error, kind))
+            raise StoreError(f"{self._name} {what}: {reason}.", fix=fix) from error
 
     def _checked_out(self) -> _Connection:
         if deadline.is_hurried() and time.monotonic() < self._resting_until:
