@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -50,8 +51,35 @@ def home(tmp_path_factory, monkeypatch):
     routing.close_all()
 
 
+HOSTILE_GIT = """
+[color]\nui = always\ndiff = always\nstatus = always
+[core]\nquotePath = true\nabbrev = 5\nuntrackedCache = true
+[diff]\nnoprefix = true\nrelative = true\nrenames = copies\nexternal = false\ninterHunkContext = 9
+[format]\npretty = oneline
+[i18n]\nlogOutputEncoding = UTF-16
+[log]\nshowSignature = true\ndecorate = full\nfollow = true\nshowRoot = false\ndate = relative
+[status]\nshort = true\nbranch = true\nshowUntrackedFiles = no
+[trailer]\nseparators = " "
+"""
+
+
+@pytest.fixture(params=["plain git", "hostile git"])
+def either_git(request, home, monkeypatch):
+    """Run a test again with signed commits, and a legal config that changes what git prints."""
+    if request.param == "hostile git":
+        keygen = need(shutil.which("ssh-keygen"), "ssh-keygen, to sign commits")
+        subprocess.run([keygen, "-qt", "ed25519", "-N", "", "-f", home / "key"], check=True)
+        with (home / ".gitconfig").open("a") as config:
+            config.write(HOSTILE_GIT + f"[gpg]\nformat = ssh\n[user]\nsigningKey = {home}/key\n")
+            config.write("[commit]\ngpgSign = true\n")
+        monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+        monkeypatch.setenv("GIT_DIFF_OPTS", "-u7")
+
+
 @pytest.fixture
-def make_repo(home):
+def make_repo(home, request):
+    if "either_git" in request.fixturenames:
+        request.getfixturevalue("either_git")  # before the first commit
     numbers = itertools.count()
 
     def make(origin=None, files=None, name=None):

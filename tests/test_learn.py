@@ -26,7 +26,7 @@ def history(api):
     return api
 
 
-def test_only_the_default_branchs_explanations_are_kept(history, cli):
+def test_only_the_default_branchs_explanations_are_kept(history, cli, either_git):
     configure(codingMode__branchScope=True)
     outcome = cli.run(history, "learn")
     assert "Learning" in outcome.err

@@ -151,7 +151,7 @@ def test_refs_match_by_whole_segments(api, cli):
     assert boost["src/net/retry.py"] > max(boost["retry.py"], boost["src/net/"])
 
 
-def test_git_supplies_the_files_of_a_review(api, cli):
+def test_git_supplies_the_files_of_a_review(api, cli, either_git):
     def touched(prompt="review my changes"):
         return cli(api / "src", "query", prompt)["touchedFiles"]
 

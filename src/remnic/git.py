@@ -1,6 +1,7 @@
 """The one place that runs git."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -21,8 +22,29 @@ _LOCATION_VARIABLES = frozenset(
         "REPLACE_REF_BASE SHALLOW_FILE WORK_TREE"
     ).split()
 )
-# Never take a lock that the user's own git may want, and never fetch into a partial clone.
-_QUIET = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+_OUTPUT_VARIABLES = re.compile(
+    r"GIT_(?:\w+_PATHSPECS|DIFF_OPTS|EXTERNAL_DIFF|TRACE\w*|REDIRECT\w+)"
+)
+_QUIET = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",  # never take a lock that the user's own git may want
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",  # for a git that is too old for the line above
+}
+# Whatever a user may set that changes the output we read, runs a program, or writes.
+_PINNED = [
+    part
+    for setting in (
+        "color.ui=false color.diff=false core.fsmonitor=false diff.autoRefreshIndex=false "
+        f"diff.interHunkContext=0 diff.orderFile={os.devnull} diff.relative=false "
+        "diff.submodule=short gc.auto=0 i18n.logOutputEncoding=UTF-8 log.follow=false "
+        "log.mailmap=false log.showRoot=true log.showSignature=false maintenance.auto=false "
+        "trailer.separators=:"
+    ).split()
+    for part in ("-c", setting)
+]
+_SHARE_FOR_STATUS = 0.4
+"""Of a hook's time. `git status` can take seconds, and no answer depends on it alone."""
 
 
 class GitError(RemnicError):
@@ -34,7 +56,11 @@ class GitError(RemnicError):
 
 
 def _environment() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if k not in _LOCATION_VARIABLES} | _QUIET
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _LOCATION_VARIABLES and not _OUTPUT_VARIABLES.fullmatch(name)
+    } | _QUIET
 
 
 def _failure(folder: Path, status: int, stderr: bytes) -> GitError:
@@ -50,7 +76,7 @@ def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
     timeout = deadline.left(timeout)
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *args],
+            ["git", *_PINNED, "-C", folder, *args],
             env=_environment(),
             input=os.fsencode(stdin),
             capture_output=True,
@@ -89,7 +115,10 @@ def stream(folder: Path, *args: str) -> Iterator[str]:
     with (
         tempfile.TemporaryFile() as stderr,
         subprocess.Popen(
-            ["git", "-C", folder, *args], env=_environment(), stdout=subprocess.PIPE, stderr=stderr
+            ["git", *_PINNED, "-C", folder, *args],
+            env=_environment(),
+            stdout=subprocess.PIPE,
+            stderr=stderr,
         ) as process,
     ):
         assert process.stdout
@@ -114,5 +143,20 @@ def branch_tips(folder: Path, branch: str | None) -> list[str]:
 
 def uncommitted_files(root: Path) -> list[str]:
     """Return the staged, unstaged and untracked paths. A rename gives both names."""
-    entries = fields(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    command = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    entries = fields(root, *command, timeout=min(2, deadline.left() * _SHARE_FOR_STATUS))
     return [entry[3:] for entry in entries]
+
+
+def former_names(root: Path, branch: str) -> list[str]:
+    """Return the names that `git branch -m` took from a branch, and that no other has now."""
+    if not commit_of(root, f"refs/heads/{branch}"):
+        return []
+    actions = run(root, "log", "-g", "--format=%gs", f"refs/heads/{branch}", "--")
+    names = re.findall(r"^Branch: renamed refs/heads/(\S+) to ", actions, re.MULTILINE)
+    return [name for name in names if not commit_of(root, f"refs/heads/{name}")]
+
+
+def earlier_branch(root: Path, switches_ago: int) -> str | None:
+    name = ask(root, "rev-parse", "-q", "--verify", "--symbolic-full-name", f"@{{-{switches_ago}}}")
+    return name.removeprefix("refs/heads/") if name else None

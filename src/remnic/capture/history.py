@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 
-from remnic import git
+from remnic import git, registry
 from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_fields
 from remnic.scope.checkout import Checkout
@@ -17,7 +17,7 @@ from remnic.store.protocol import Selection
 from remnic.text.display import printable, shorten
 from remnic.text.masking import mask_secrets
 from remnic.workspace import Workspace
-from remnic.writing.batches import add_new
+from remnic.writing.batches import add_new, unpurged
 from remnic.writing.gate import Admitted, admit
 
 _SWEEPING_FILES = 25
@@ -30,11 +30,11 @@ _ROUTINE = re.compile(
     r"|merge (?:branch|pull|remote|tag)|wip\b|fixup!|squash!)|\w+\((?:deps|release)",
     re.I,
 )
-_TRAILER = re.compile(
-    r"^(?:[\w-]+-(?:by|id|on|to)|cc|refs?|closes|fixes|resolves|link|bug):? *(?:[#@]?\S+|.*<.*>) *$"
-    r"|^\(cherry picked from .*|^This reverts commit \w+\.?$|^.{0,4}Generated with .*",
-    re.I | re.M,
+_BOILERPLATE = re.compile(
+    r"^(?:\(cherry picked from commit \w+\)|This reverts commit \w+\.?|.{0,4}Generated with \[.*)$",
+    re.M,
 )
+_WORDS_OF_PROSE = 5
 _REASON = re.compile(
     r"\b(?:because|since|so(?: that)? \w+ \w+|otherwise|instead of|due to"
     r"|to (?:avoid|prevent|keep|stop)|which|caused?|when \w+ \w+)\b|因为|避免|ため",
@@ -49,8 +49,9 @@ class Commit:
     email: str
     date: datetime
     message: str
-    files: dict[str, str]
-    """Each path, with git's letter for what happened to it."""
+    trailers: str
+    files: dict[str, str] | None
+    """Each path, with git's letter for what happened to it. None if this clone cannot say."""
 
 
 @dataclass
@@ -67,6 +68,7 @@ def learn(
     """Keep the newest `most` commits that explain something. Those already known count too."""
     checkout, space = _target(workspace)
     store = workspace.stores.for_writing(space, "history")
+    registry.note_folder(workspace.stores.home, checkout)
     learned = Learned()
 
     def worthwhile(commits: Iterator[Commit]) -> Iterator[Admitted]:
@@ -80,7 +82,7 @@ def learn(
         kept = islice(worthwhile(commits), most)
         while batch := list(islice(kept, _BATCH)):
             with store.transaction(space):
-                added = add_new(store, batch)
+                added = add_new(store, unpurged(store, batch))
             learned.added += len(added)
             learned.known += len(batch) - len(added)
             learned.masked += sum("[masked:" in memory.content for memory, _ in added)
@@ -106,10 +108,17 @@ def undo(workspace: Workspace) -> int:
 def explanation(commit: Commit) -> str | None:
     """Return the message without its trailers, or None if the commit is not worth remembering."""
     subject, _, body = printable(commit.message[: 10 * _LONGEST_MESSAGE]).strip().partition("\n")
-    body = _TRAILER.sub("", body).strip()
+    # "Reason: the gateway resends them" is a trailer to git, and an explanation to us.
+    trailers = {
+        line
+        for line in commit.trailers.splitlines()
+        if len(line.split()) <= _WORDS_OF_PROSE or line.endswith(">")
+    }
+    body = "\n".join(line for line in body.split("\n") if line.rstrip() not in trailers)
+    body = _BOILERPLATE.sub("", body).strip()
     has_reason = len(body.split()) >= 6 or (not body.isascii() and len(body) >= 15)
     if (
-        not 0 < len(commit.files) <= _SWEEPING_FILES
+        (commit.files is not None and not 0 < len(commit.files) <= _SWEEPING_FILES)
         or _BOT.search(f"{commit.author} {commit.email}")
         or _ROUTINE.match(subject)
         or not (has_reason or _REASON.search(f"{subject}\n{body}") or len(subject.split()) >= 12)
@@ -133,13 +142,14 @@ def _id_for(checkout: Checkout, space: Space, commit: str) -> str:
 
 
 def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -> Admitted:
+    files = commit.files or {}
     return admit(
         Memory(
             id=_id_for(checkout, space, commit.id[:12]),
             content=content,
             category="history",
-            entity_refs=tuple(path for path in commit.files if len(path) <= 1000),
-            anchors={path: [] for path, change in commit.files.items() if change != "D"},
+            entity_refs=tuple(path for path in files if len(path) <= 1000),
+            anchors={path: [] for path, change in files.items() if change != "D"},
             source="history",
             author=commit.email[:200],
             branch=checkout.default_branch,
@@ -150,14 +160,19 @@ def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -
     )
 
 
+def knows_files(checkout: Checkout) -> bool:
+    return "tree:" not in (checkout.clone_filter or "")
+
+
 def _default_tips(checkout: Checkout) -> list[str]:
     if tips := git.branch_tips(checkout.root, checkout.default_branch):
         return tips
     only = git.run(checkout.root, "for-each-ref", "--format=%(objectname)", "refs/heads").split()
-    if len(only) > 1:
+    # In a clone, a lone branch is whichever one was asked for.
+    if len(only) > 1 or (checkout.commit and checkout.project.id.startswith("origin:")):
         raise RemnicError(
             "The default branch is unknown, and a side branch's commits must not be learned.",
-            fix="Run `git remote set-head origin --auto`, or name the branch main.",
+            fix="Fetch it and run `git remote set-head origin --auto`, or name the branch main.",
         )
     return only
 
@@ -165,10 +180,14 @@ def _default_tips(checkout: Checkout) -> list[str]:
 def _commits(checkout: Checkout, since: datetime | None) -> Generator[Commit, None, None]:
     if not (tips := _default_tips(checkout)):
         return
+    has_trees = knows_files(checkout)
+    # A shallow clone's oldest commits seem to add every file.
+    shallow = checkout.common_dir / "shallow"
+    cut_off = shallow.read_text().split() if shallow.exists() else []
     listed = git.stream(
         checkout.root,
-        *("log", "--no-merges", "--no-renames", "--no-relative", "--no-show-signature", "--root"),
-        *("--encoding=UTF-8", "--name-status", "-z", "--format=%H%x00%an%x00%ae%x00%at%x00%B"),
+        *("log", "--no-merges", "--no-renames", "-z", *(["--name-status"] if has_trees else [])),
+        "--format=%H%x00%an%x00%ae%x00%at%x00%B%x00%(trailers:only)",
         *([f"--since={since.isoformat()}"] if since else []),
         *tips,
         "--",
@@ -176,12 +195,15 @@ def _commits(checkout: Checkout, since: datetime | None) -> Generator[Commit, No
     commit = None
     for field in listed:
         if commit and len(field := field.strip()) == 1:
-            commit.files[next(listed)] = field
+            path = next(listed)
+            if commit.files is not None:
+                commit.files[path] = field
             continue
         if commit:
             yield commit
-        author, email, seconds, message = islice(listed, 4)
+        author, email, seconds, message, trailers = islice(listed, 5)
         date = datetime.fromtimestamp(int(seconds or 0), UTC)
-        commit = Commit(field, author, email, date, message, {})
+        files: dict[str, str] | None = {} if has_trees and field not in cut_off else None
+        commit = Commit(field, author, email, date, message, trailers, files)
     if commit:
         yield commit

@@ -30,6 +30,8 @@ def list_branches(run: Invocation) -> None:
         [(row["state"], row["memories"], row["lastUsed"][:10], row["branch"]) for row in data],
         f"No branch of {describe(workspace.scope)} has memories of its own.",
     )
+    if data and workspace.checkout.clone_filter:
+        tell("This is a partial clone, and Remnic never fetches: a squashed branch may look open.")
     if data and not workspace.scope.branch_scope:
         tell("codingMode.branchScope is off, so these memories are not read.")
 

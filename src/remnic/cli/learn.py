@@ -33,6 +33,8 @@ def learn(
     learned = history.learn(
         workspace, parse_typed_time(since) if since else None, most, progress_of("Learning")
     )
+    if workspace.checkout and not history.knows_files(workspace.checkout):
+        tell("This clone has no trees, and Remnic never fetches: the commits have no refs.")
     fill_vectors(
         workspace, [write_space(workspace.scope, "project")], progress=progress_of("Embedding")
     )

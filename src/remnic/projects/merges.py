@@ -10,6 +10,7 @@ from remnic.scope.checkout import Checkout
 
 State = Literal["open", "merged", "gone"]
 _PLAIN_DIFF = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
+_RAW = ("--raw", "--no-abbrev", "--no-renames", "-z")
 _MOST_COMMITS = 300
 _MOST_REFLOG_ENTRIES = 5000
 
@@ -22,7 +23,7 @@ def branch_state(checkout: Checkout, branch: str) -> State:
     own_commit = _last_own_commit(root, branch)
     tip = tips[0] if tips else own_commit
     targets = git.branch_tips(root, checkout.default_branch)
-    if tip and any(_is_merged(root, tip, target, bool(own_commit)) for target in targets):
+    if tip and any(_is_merged(checkout, tip, target, bool(own_commit)) for target in targets):
         return "merged"
     return "open" if tips else "gone"
 
@@ -51,7 +52,8 @@ def _reflog(root: Path, name: str) -> Sequence[tuple[str, str]]:
     return [(line.partition(" ")[0], line.partition(" ")[2]) for line in listed.split("\n")]
 
 
-def _is_merged(root: Path, tip: str, target: str, has_own_commits: bool) -> bool:
+def _is_merged(checkout: Checkout, tip: str, target: str, has_own_commits: bool) -> bool:
+    root = checkout.root
     base = git.ask(root, "merge-base", tip, target)
     if base is None:
         return False
@@ -60,17 +62,35 @@ def _is_merged(root: Path, tip: str, target: str, has_own_commits: bool) -> bool
         line = git.run(root, "rev-list", "--first-parent", "--parents", target, f"^{tip}")
         first_parents = {commit for row in line.splitlines() for commit in row.split()[1:2]}
         return has_own_commits or (tip != target and tip not in first_parents)
-    files = git.fields(root, "diff", "--name-only", "--no-renames", "-z", base, tip, "--")
-    if not files:
+    try:
+        return _was_squashed(root, base, tip, target)
+    except git.GitError:
+        if checkout.clone_filter:
+            return False  # what would tell is on the server
+        raise
+
+
+def _was_squashed(root: Path, base: str, tip: str, target: str) -> bool:
+    """A trial merge would be simpler, and would write objects into the user's repository."""
+    results = _results(git.fields(root, "diff", *_RAW, base, tip, "--"))
+    if not results:
         return False
-    merged = git.ask(root, "merge-tree", "--write-tree", target, tip)
-    if merged == git.run(root, "rev-parse", f"{target}^{{tree}}"):
-        return True
-    # Once the default branch edits the same lines again, only the squashed commit's patch tells.
-    wanted = _patch_ids(root, git.run(root, "diff", *_PLAIN_DIFF, base, tip, "--"))
+    files = [path for path, _ in results]
     paths = [f":(literal){path}" for path in files] if len(files) <= 200 else []
-    since = ("log", "-p", "--format=commit %H", f"-{_MOST_COMMITS}", f"{base}..{target}")
-    return bool(wanted & _patch_ids(root, git.run(root, *since, *_PLAIN_DIFF, "--", *paths)))
+    since = ("log", f"-{_MOST_COMMITS}", f"{base}..{target}")
+    if results <= _results(git.fields(root, *since, "--format=", *_RAW, "--", *paths)):
+        return True
+    # Where the default branch had changed the same files, only the patches tell.
+    patches = ("-p", "--format=commit %H", *_PLAIN_DIFF, "--")
+    landed = _patch_ids(root, git.run(root, *since, *patches, *paths))
+    squashed = _patch_ids(root, git.run(root, "diff", *_PLAIN_DIFF, base, tip, "--"))
+    rebased = _patch_ids(root, git.run(root, "log", f"{base}..{tip}", *patches))
+    return any(wanted and wanted <= landed for wanted in (squashed, rebased))
+
+
+def _results(raw: list[str]) -> set[tuple[str, str]]:
+    """Return each changed path with the id of the content that it was given."""
+    return {(path, row.split()[3]) for row, path in zip(raw[::2], raw[1::2], strict=True)}
 
 
 def _patch_ids(root: Path, patches: str) -> set[str]:

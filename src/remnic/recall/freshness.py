@@ -9,9 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from remnic.memory import Memory, space_of
-from remnic.recall.renames import present_name
+from remnic.recall.renames import is_in_work_tree, present_name
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import projects_in
+from remnic.sources import policy
 from remnic.text.terms import is_identifier
 from remnic.workspace import Workspace
 
@@ -47,13 +48,12 @@ def freshened(workspace: Workspace, memories: Iterable[Memory]) -> Iterator[Memo
 
 def _judged(checkout: Checkout, memory: Memory) -> Memory:
     anchors = {ref: names for ref, names in memory.anchors.items() if _is_inside(ref)}
-    present = {
-        ref: ref if os.path.exists(f"{checkout.root}/{ref}") else present_name(checkout, ref)
-        for ref in anchors
-    }
+    present = {ref: _present_path(checkout, ref) for ref in anchors}
     files = [checkout.root / path for path in present.values() if path]
+    # A commit or a note lists all that it touched, passing files such as changesets included.
+    needed = 1 if policy(memory.source).automatic else len(anchors)
     # Code moves between a memory's files, so its identifiers may be in any of them.
-    stale = len(files) < len(anchors) or any(
+    stale = len(files) < min(needed, len(anchors)) or any(
         all(_held(file, tuple(names)) == [] for file in files)
         for names in anchors.values()
         if names
@@ -62,6 +62,10 @@ def _judged(checkout: Checkout, memory: Memory) -> Memory:
     if not stale and refs == memory.entity_refs:
         return memory
     return replace(memory, entity_refs=refs, stale=stale)
+
+
+def _present_path(checkout: Checkout, ref: str) -> str | None:
+    return ref if is_in_work_tree(checkout, ref) else present_name(checkout, ref)
 
 
 def _is_constant(name: str) -> bool:
@@ -82,7 +86,9 @@ def _held(file: Path, names: tuple[str, ...]) -> list[str] | None:
             return []
         if info.st_size > _LARGEST_READ:
             return None
-        return list(_search(file, names, (info.st_ino, info.st_size, info.st_ctime_ns)))
+        return list(
+            _search(file, names, (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns))
+        )
     except OSError:
         return None
 

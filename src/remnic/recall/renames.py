@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from remnic import git
+from remnic import deadline, git
 from remnic.scope.checkout import Checkout
 
 _RECENT_COMMITS = 1000
-_ONLY_RENAMES = ("-M", "-l200", "--diff-filter=R", "--name-status", "--no-relative", "-z")
+_SHARE_OF_TIME = 0.4
+_ONLY_RENAMES = ("-l200", "--diff-filter=R", "--name-status", "--no-relative", "-z")
 
 
 @dataclass
@@ -24,9 +25,11 @@ class _Renames:
     earlier: dict[str, set[str]] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def read(self, root: Path, *command: str) -> None:
-        with suppress(git.GitError):
-            listed = git.fields(root, *command, *_ONLY_RENAMES, "--", timeout=1)
+    def read(self, checkout: Checkout, *command: str) -> None:
+        # Telling similar files needs their content, which a partial clone may not have.
+        likeness = "-M100%" if checkout.clone_filter else "-M"
+        with suppress(git.GitError), deadline.within(deadline.left() * _SHARE_OF_TIME):
+            listed = git.fields(checkout.root, *command, likeness, *_ONLY_RENAMES, "--", timeout=1)
             for old, new in zip(listed[1::3], listed[2::3], strict=False):
                 self._add(old, new)
 
@@ -50,13 +53,13 @@ def _renames(checkout: Checkout) -> _Renames:
                 oldest = git.commit_of(checkout.root, f"{checkout.commit}~{_RECENT_COMMITS}")
                 ends = [f"^{commit}" for commit in (oldest, renames.commit) if commit]
                 renames.read(
-                    checkout.root, "log", "--format=", "--ignore-missing", checkout.commit, *ends
+                    checkout, "log", "--format=", "--ignore-missing", checkout.commit, *ends
                 )
             renames.commit = checkout.commit
         with suppress(OSError):
             info = (checkout.git_dir / "index").stat()
             if (stamp := (info.st_ino, info.st_size, info.st_mtime_ns)) != renames.index_stamp:
-                renames.read(checkout.root, "diff", "--cached")
+                renames.read(checkout, "diff", "--cached")
                 renames.index_stamp = stamp
     return renames
 
@@ -71,7 +74,14 @@ def _reached(start: str, steps: Mapping[str, set[str]]) -> Iterator[str]:
 def present_name(checkout: Checkout, missing: str) -> str | None:
     """Return where a file or folder that is gone has moved to in this work tree."""
     later = _reached(missing.rstrip("/"), _renames(checkout).later)
-    return next((path for path in later if os.path.exists(checkout.root / path)), None)
+    return next((path for path in later if is_in_work_tree(checkout, path)), None)
+
+
+def is_in_work_tree(checkout: Checkout, path: str) -> bool:
+    try:
+        return os.path.exists(f"{checkout.root}/{path}") or checkout.is_left_out(path)
+    except git.GitError:
+        return True  # not known to be gone
 
 
 def with_former_names(checkout: Checkout | None, paths: Sequence[str]) -> list[str]:
@@ -79,4 +89,4 @@ def with_former_names(checkout: Checkout | None, paths: Sequence[str]) -> list[s
         return list(paths)
     earlier = _renames(checkout).earlier
     former = (old for path in paths if path in earlier for old in _reached(path, earlier))
-    return [*paths, *(old for old in former if not os.path.exists(checkout.root / old))]
+    return [*paths, *(old for old in former if not is_in_work_tree(checkout, old))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from remnic import git
 from remnic.decoding import storable
@@ -67,16 +68,17 @@ def asks_for_review(prompt: str) -> bool:
 def files_under_review(checkout: Checkout) -> list[str]:
     """Return uncommitted changes and the branch's own; failing both, the last commit's files."""
     root = checkout.root
-    try:
-        files = git.uncommitted_files(root)
+    files: list[str] = []
+    # The files are a bias, so recall goes on without whatever git cannot say in time.
+    with suppress(git.GitError):
+        files += git.uncommitted_files(root)
+    with suppress(git.GitError):
         if checkout.commit:
             files += _branch_files(checkout)
         if checkout.commit and not files:
             files = git.fields(
                 root, "log", "-1", "--format=", "--diff-merges=first-parent", *_NAMES, "HEAD", "--"
             )
-    except git.GitError:
-        return []  # the boost is a bias, so recall goes on without it
     return _unique(files)
 
 

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from remnic import git
 from remnic.decoding import storable
@@ -30,6 +30,15 @@ class Checkout:
     default_branch: str | None
     commit: str | None
     author: str | None
+    clone_filter: str | None
+    """What a partial clone left on the server, such as `blob:none`."""
+
+    def is_left_out(self, path: str) -> bool:
+        """Tell whether git has the path, and a sparse checkout keeps it off the disk."""
+        if not (self.git_dir / "info/sparse-checkout").exists():
+            return False
+        left_out = _left_out(self.root, stamp(self.git_dir / "index"))
+        return path.rstrip("/") in left_out
 
     def is_committed(self, name: str) -> bool:
         return _is_tracked(self.root, name, stamp(self.git_dir / "index"))
@@ -119,6 +128,9 @@ def _inspect(folder: Path, watch: Watch) -> Checkout | None:
         default_branch=_default_branch(root, common_dir, watch),
         commit=git.commit_of(root, "HEAD"),
         author=storable(settings.get("user.email", "")) or None,
+        clone_filter=next(
+            (v for k, v in settings.items() if k.endswith(".partialclonefilter")), None
+        ),
     )
 
 
@@ -150,10 +162,10 @@ def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
         folders = root, Path(git_dir), Path(common_dir)
     # Git passes over a damaged repository in silence, and answers for the one around it.
     for ancestor in ancestors:
-        if folders and folders[0] == ancestor:
+        if folders and os.path.samefile(folders[0], ancestor):  # macOS ignores letter case
             break
         if (ancestor / ".git/objects").is_dir() and not (
-            folders and folders[2].is_relative_to(ancestor / ".git")
+            folders and any(map((ancestor / ".git").samefile, (folders[2], *folders[2].parents)))
         ):
             raise git.GitError(
                 f"Git does not accept {ancestor / '.git'} as a repository.",
@@ -193,7 +205,8 @@ def _read_git_config(root: Path, git_dir: Path, common_dir: Path, watch: Watch) 
         file = root / origin.removeprefix("file:")
         key, _, value = setting.partition("\n")
         settings[key] = value
-        watch.content(file)
+        if origin.startswith("file:"):
+            watch.content(file)
         if key.startswith("include") and key.endswith(".path"):
             watch.content(file.parent / os.path.expanduser(value))
     return settings
@@ -229,6 +242,13 @@ def _default_branch(root: Path, common_dir: Path, watch: Watch) -> str | None:
     if target := targets.get(names[0]):
         return storable(target.removeprefix("refs/remotes/origin/"))
     return next((name.removeprefix("refs/heads/") for name in names[1:] if name in targets), None)
+
+
+@lru_cache(maxsize=8)
+def _left_out(root: Path, _index_stamp: object) -> frozenset[str]:
+    entries = git.fields(root, "ls-files", "-t", "-z")
+    paths = [PurePosixPath(entry[2:]) for entry in entries if entry.startswith("S ")]
+    return frozenset(str(part) for path in paths for part in (path, *path.parents))
 
 
 @lru_cache(maxsize=64)
