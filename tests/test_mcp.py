@@ -6,11 +6,11 @@ import re
 from contextlib import asynccontextmanager
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from remnic.mcp.server import build_server
 from remnic.mcp.stdio import StdioCaller
-from tests.support import API, API_NAMESPACE, BIN, at, configure, git, ids_in, texts
+from tests.support import API, API_NAMESPACE, BIN, at, configure, git, ids_in, run_remnic, texts
 
 pytestmark = pytest.mark.anyio
 CONTEXT = {
@@ -160,7 +160,8 @@ async def test_bad_arguments_are_named_and_not_echoed(api):
         assert "query: Field required" in await call("recall", fails=True)
         assert "hunter2" not in await call("memory_store", fails=True, content=["hunter2"])
         assert "empty" in await call("memory_store", fails=True, content="")
-        assert "no tool" in await call("observe", fails=True)
+        with pytest.raises(MCPError, match="no tool"):
+            await call("entity_get")
 
 
 async def test_a_declared_project_keeps_its_repositorys_config_and_outranks_a_tag(api, cli):
@@ -168,3 +169,11 @@ async def test_a_declared_project_keeps_its_repositorys_config_and_outranks_a_ta
     async with in_process(api) as call:
         await call("set_coding_context", originUrl=API, branch="topic")
         assert "branch-topic" in await call("memory_store", content="x", projectTag="backend")
+
+
+def test_a_line_that_is_no_request_gets_the_protocols_error(api):
+    printed = run_remnic("mcp", cwd=api, input='nonsense\n\n{"id": 7}\n').stdout
+    replies = [
+        (reply["id"], reply["error"]["code"]) for reply in map(json.loads, printed.splitlines())
+    ]
+    assert replies == [(None, -32700), (7, -32600)]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import ValidationError
@@ -36,9 +36,9 @@ def build_server(
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if call.name not in BY_NAME:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {call.name[:80]}.")
         try:
-            if call.name not in BY_NAME:
-                raise RemnicError(f"There is no tool {call.name[:80]}.")
             run, caller = BY_NAME[call.name].run, caller_of(context)
             if one_client:
                 return _result(run(caller, call.arguments or {}))

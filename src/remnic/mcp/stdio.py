@@ -1,14 +1,17 @@
 """`remnic mcp`: one server process for one client."""
 
+import os
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
-from mcp.server.stdio import stdio_server
 
+from remnic.mcp.lines import serve_lines
 from remnic.mcp.server import build_server
 from remnic.memory import Level
 from remnic.scope.resolve import Declared, Location
+from remnic.session.presence import moved_with_its_session
 from remnic.workspace import Workspace, open_workspace
 
 
@@ -18,9 +21,16 @@ class StdioCaller:
     own_folder: Path | None
     context: Location = None
     may_name_folders: bool = True
+    session: str | None = None
+    """The client's id for the session that started this server."""
 
     def open(self, location: Location, session_key: str | None) -> Workspace:
-        location = location or self.context or self.own_folder
+        location = location or self.context
+        if location is None:
+            workspace = open_workspace(self.config_file, self.own_folder)
+            return (
+                moved_with_its_session(workspace, self.session) if workspace.checkout else workspace
+            )
         if isinstance(location, Declared) and location.root is None:
             location = replace(
                 location, root=self.own_folder
@@ -40,11 +50,15 @@ class StdioCaller:
 def serve_stdio(config_file: Path | None, folder: Path) -> None:
     # Some clients start every server in one of these, whichever project is open.
     says_nothing = folder.resolve() in (Path.home().resolve(), Path(folder.anchor))
-    caller = StdioCaller(config_file, None if says_nothing else folder)
+    caller = StdioCaller(
+        config_file,
+        None if says_nothing else folder,
+        session=os.environ.get("CLAUDE_CODE_SESSION_ID"),
+    )
     server = build_server(lambda _: caller, one_client=True)
 
-    async def serve() -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+    async def send(line: bytes) -> None:
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
 
-    anyio.run(serve)
+    anyio.run(serve_lines, server, anyio.wrap_file(sys.stdin.buffer), send)
