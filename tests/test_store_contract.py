@@ -81,7 +81,7 @@ def test_selection_pages_in_order(store):
     assert next(store.select(HERE, newest_first=False)).id == "old"
     assert store.count(HERE, Selection(categories=["odd"])) == 350
     assert store.count(HERE, Selection(same_text_as="A b")) == 1
-    assert store.count(HERE, Selection(containing="M069")) == 10
+    assert store.count(HERE, Selection(since=START + timedelta(days=230))) == 10
     assert store.summary(HERE)[1:3] == (700, 701)
     assert (store.spaces("project-"), store.spaces("q")) == ([HERE, TWIN], [])
 

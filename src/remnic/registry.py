@@ -1,11 +1,13 @@
 """What the store knows about projects: who owns an id, which are linked, where they were seen."""
 
+import hashlib
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from remnic.decoding import storable
-from remnic.errors import RemnicError
+from remnic.errors import RemnicError, StoreError
 from remnic.memory import Space
 from remnic.scope import names
 from remnic.scope.checkout import Checkout, find_checkout
@@ -16,11 +18,22 @@ from remnic.store.routing import Stores
 
 LINKS = "link"
 FOLDERS = "folder"
+CONTEXTS = "context"
+PURGED = "purged"
+"""The ids of purged memories, so that nothing makes them again."""
 _UNCAPPED_PREFIX = 40
 
 
 def key_of(project: Project) -> str:
     return f"{project.id} {project.name or ''}"
+
+
+def fingerprint(space: Space) -> str:
+    """Tell a space's project from every other, without naming it."""
+    project = names.project_of(space)
+    return hashlib.sha256((key_of(project) if project else space.namespace).encode()).hexdigest()[
+        :16
+    ]
 
 
 def spaces_of(stores: Stores, project: Project) -> list[Space]:
@@ -70,7 +83,10 @@ def labels(project_id: str, branch: str | None) -> tuple[str, str]:
 def claim(store: Store, project: Project, branch: str | None, known_as: str) -> None:
     """Hand the spaces known only by the id `known_as` to the first project and branch with it."""
     if _claims(store, project, branch, known_as):
-        with store.transaction():
+        with (
+            suppress(StoreError),
+            store.transaction(),
+        ):  # busy or read-only: the next request does it
             for old, new in _claims(store, project, branch, known_as):  # again, under the lock
                 store.relabel(old, new)
 
@@ -116,4 +132,5 @@ def note_folder(store: Store, checkout: Checkout) -> None:
     seen = store.records(FOLDERS, folder).get(folder, [])
     if not any(Project(*entry["project"]) == checkout.project for entry in seen):
         entry = {"project": checkout.project, "commit": checkout.commit}
-        store.set_record(FOLDERS, folder, [*seen, entry])
+        with suppress(StoreError):  # the memory itself is saved, and must be reported so
+            store.set_record(FOLDERS, folder, [*seen, entry])

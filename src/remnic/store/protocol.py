@@ -39,7 +39,6 @@ class Selection:
     sources: Sequence[str] = ()
     categories: Sequence[str] = ()
     same_text_as: str | None = None
-    containing: str | None = None
     since: datetime | None = None
     superseded_by: str | None = None
     lacking_model: str | None = None

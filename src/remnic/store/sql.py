@@ -215,7 +215,6 @@ def _conditions(space: Space, selection: Selection) -> tuple[str, list[object]]:
     text = selection.same_text_as
     for condition, value in (
         ("digest = ?", None if text is None else rows.digest(text)),
-        ("replace(lower(content), lower(?), '') <> lower(content)", selection.containing),
         ("created >= ?", selection.since and rows.to_microseconds(selection.since)),
         ("superseded_by = ?", selection.superseded_by),
         ("model <> ?", selection.lacking_model),

@@ -1,6 +1,8 @@
 """Import a file or folder, whole or not at all. Vectors are added afterwards, outside the lock."""
 
 import hashlib
+import pickle
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -43,7 +45,8 @@ class Imported:
 
 class _Prepared(NamedTuple):
     admitted: Admitted
-    line: Line
+    has_id: bool
+    has_namespace: bool
 
 
 def import_path(workspace: Workspace, path: Path) -> Imported:
@@ -57,12 +60,19 @@ def import_path(workspace: Workspace, path: Path) -> Imported:
     prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
     local = workspace.stores.local
     with ExitStack() as transactions:
+        # Read to the end before any lock is taken: the input may be a slow pipe.
+        spool = transactions.enter_context(tempfile.TemporaryFile())
+        batches = 0
+        while batch := list(islice(prepared, _BATCH)):
+            pickle.dump(batch, spool)
+            batches += 1
+        spool.seek(0)
         # The local one commits last, as it gives up the memories that move to the team's store.
         transactions.enter_context(local.transaction())
         in_transaction: set[Store] = {local}
-        while batch := list(islice(prepared, _BATCH)):
+        for _ in range(batches):
             by_store: dict[Store, list[_Prepared]] = {}
-            for item in batch:
+            for item in pickle.load(spool):
                 memory = item.admitted.memory
                 store = workspace.stores.for_writing(space_of(memory), memory.source)
                 by_store.setdefault(store, []).append(item)
@@ -100,7 +110,7 @@ def _prepare(
                 raise RemnicError(f"{where}: {error}") from None
             unplaced.append(f"{where}: {error}")
         else:
-            yield _Prepared(admitted, line)
+            yield _Prepared(admitted, bool(line.id), line.namespace is not None)
 
 
 def _memory(line: Line, space: Space) -> Memory:
@@ -144,31 +154,35 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
     known = {memory.id: memory for memory in store.get(ids)}
     local_copies = {} if store is local else {memory.id: memory for memory in local.get(ids)}
     batch, with_own_id = [], set()
-    for (memory, masked), line in items:
+    for (memory, masked), has_id, has_namespace in items:
         text = space_of(memory), digest(memory.content)
         if (copy := local_copies.get(memory.id)) and space_of(copy) == space_of(memory):
             # The project is shared now. What this machine holds is at least as new as the file.
             memory = copy if copy.updated_at >= memory.updated_at else memory
             if memory.id not in known or known[memory.id].updated_at >= memory.updated_at:
                 local.erase([memory.id])
-        elif (holder := known.get(memory.id) or copy) and not _is_same(holder, memory, line):
+        elif (holder := known.get(memory.id) or copy) and not _is_same(
+            holder, memory, has_namespace
+        ):
             seed = f"{memory.id} {text}".encode()
             memory = replace(memory, id=hashlib.sha256(seed).hexdigest()[:12])
             known |= {other.id: other for other in store.get([memory.id])}
             report.renamed += memory.id not in known
         report.differing += known.setdefault(memory.id, memory).content != memory.content
         batch.append(Admitted(memory, masked))
-        if line.id:
+        if has_id:
             with_own_id.add(memory.id)
     added = add_new(store, batch, may_repeat=with_own_id)
     report.present += len(batch) - len(added)
+    for id_ in store.records(registry.PURGED).keys() & {memory.id for memory, _ in added}:
+        store.set_record(registry.PURGED, id_, None)
     report.added.update(space_of(memory) for memory, _ in added)
     report.masked += sum(bool(masked) for _, masked in added)
 
 
-def _is_same(stored: Memory, memory: Memory, line: Line) -> bool:
+def _is_same(stored: Memory, memory: Memory, has_namespace: bool) -> bool:
     """Tell a memory that is imported again from another one that happens to have its id."""
-    return (line.namespace is not None or space_of(stored) == space_of(memory)) and (
+    return (has_namespace or space_of(stored) == space_of(memory)) and (
         stored.content == memory.content
-        or (line.namespace is not None and stored.created_at == memory.created_at)
+        or (has_namespace and stored.created_at == memory.created_at)
     )

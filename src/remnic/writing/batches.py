@@ -2,10 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
+from remnic import registry
 from remnic.memory import Space, space_of
 from remnic.store.protocol import Selection, Store
 from remnic.store.rows import digest
 from remnic.writing.gate import Admitted, write
+
+
+def unpurged(store: Store, batch: Sequence[Admitted]) -> list[Admitted]:
+    """Leave out what the user has purged. Only an import, which they ask for, brings that back."""
+    return [new for new in batch if not store.records(registry.PURGED, new.memory.id)]
 
 
 def add_new(

@@ -32,9 +32,13 @@ def forget(store: Store, memory: Memory) -> Memory:
     return _change(store, memory, lambda m: replace(m, status="forgotten")).memory
 
 
-def restore(store: Store, memory: Memory) -> Memory:
+def _refuse_a_twin(store: Store, memory: Memory) -> None:
     if twin := same_text(store, memory):
         raise RemnicError(f"The same text is active as {twin.id}, so {memory.id} stays as it is.")
+
+
+def restore(store: Store, memory: Memory) -> Memory:
+    _refuse_a_twin(store, memory)
     return _change(store, memory, lambda m: replace(m, status="active", superseded_by=None)).memory
 
 
@@ -63,6 +67,8 @@ def edit(
             )
         )
         masked.extend(kinds)
+        if draft.content != present.content and draft.status == "active":
+            _refuse_a_twin(store, draft)
         if draft.content != present.content and policy(draft.source).automatic:
             draft = replace(draft, source="user")  # or `learn --undo` would erase the user's words
         is_reworded = (draft.content, draft.entity_refs) != (present.content, present.entity_refs)
@@ -83,7 +89,9 @@ def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Me
     if space_of(memory) == space and target is store:
         return memory
     with store.transaction(space_of(memory)), target.transaction(space):
-        [memory] = store.get([memory.id]) or [memory]
+        if not (present := store.get([memory.id])):
+            raise NotFoundError(f"Memory {memory.id} was not found.")
+        [memory] = present
         moved = replace(memory, **space_fields(space), updated_at=now())
         if space == GLOBAL:
             moved = replace(moved, branch=None, commit=None)

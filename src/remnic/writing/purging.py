@@ -1,14 +1,20 @@
 """Erase memories for good, and report wherever their text may remain."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import Memory, Space
+from remnic.memory import Memory, Space, space_of
 from remnic.scope.names import Project
-from remnic.store.protocol import Selection, Store
+from remnic.store.protocol import Store
 from remnic.store.routing import Stores
+from remnic.text.terms import folded
+
+_WORD = re.compile(r"[a-z0-9]+|\w")
+_WORDS_OF_A_QUOTE = 7
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -17,48 +23,100 @@ class Purged:
     remains: list[str]
 
 
+def erase(store: Store, space: Space, ids: Sequence[str]) -> None:
+    """Erase memories, and keep their ids so that they are not learned again."""
+    with store.transaction(space):
+        store.erase(ids)
+        for id_ in ids:
+            store.set_record(registry.PURGED, id_, registry.fingerprint(space))
+
+
 def purge_memory(stores: Stores, store: Store, memory: Memory) -> Purged:
-    store.erase([memory.id])
-    holding_text = Selection(containing=memory.content)
+    with store.transaction(space_of(memory)):
+        has_moved = not store.get([memory.id])
+        erase(store, space_of(memory), [memory.id])
+    searched = stores.all() if has_moved else list(dict.fromkeys([stores.local, store]))
+    for other in searched:
+        for moved in other.get([memory.id]):
+            erase(other, space_of(moved), [moved.id])
+    stores.sessions.forget_words(memory.project, lambda text: _quotes(text, _runs_of(memory)))
+    was_shared = len(searched) > 1
+    return Purged(1, [*_copies(searched, memory), *scrub(stores, [memory.id], was_shared)])
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(folded(text)))
+
+
+def _runs(words: tuple[str, ...], length: int) -> Iterator[tuple[str, ...]]:
+    return (words[at : at + length] for at in range(len(words) - length + 1))
+
+
+def _runs_of(memory: Memory) -> set[tuple[str, ...]]:
+    words = _words(memory.content)
+    return set(_runs(words, min(len(words), _WORDS_OF_A_QUOTE))) if words else set()
+
+
+def _quotes(text: str, runs: set[tuple[str, ...]]) -> bool:
+    return bool(runs) and not runs.isdisjoint(_runs(_words(text), len(next(iter(runs)))))
+
+
+def _copies(searched: Sequence[Store], memory: Memory) -> list[str]:
+    """Name the memories that hold the text or a part of it, as a note does that quotes a prompt."""
+    runs = _runs_of(memory)
     copies = [
-        f"memory {other.id} in {other.namespace} holds the same text"
-        for searched in dict.fromkeys([stores.local, store])
-        for space in searched.spaces()
-        for other in searched.select(space, holding_text)
+        f"memory {other.id} in {other.namespace} holds some of the same text"
+        for store in searched
+        for space in store.spaces()
+        for other in store.select(space)
+        if _quotes(other.content, runs) or other.content == memory.content
     ]
-    return Purged(1, [*copies, *_scrub(stores, [memory.id], store is not stores.local)])
+    if len(copies) > _MOST_NAMED:
+        copies[_MOST_NAMED:] = [f"and so do {len(copies) - _MOST_NAMED:,} more"]
+    return copies
 
 
 def purge_spaces(stores: Stores, spaces: Sequence[Space]) -> Purged:
-    ids = []
+    ids: list[str] = []
     for space in spaces:
         for store in stores.holding(space):
             with store.transaction(space):
-                held = [memory.id for memory in store.select(space)]
-                store.erase(held)
-            ids += held
-    return Purged(len(ids), _scrub(stores, ids, any(map(stores.is_shared, spaces))))
+                held = list(store.select(space))
+                # Commits stay in git whatever we do, and `learn` must be able to start afresh.
+                store.erase([memory.id for memory in held if memory.source == "history"])
+                erase(store, space, [memory.id for memory in held if memory.source != "history"])
+            ids += (memory.id for memory in held)
+        if not space.project:
+            stores.sessions.forget_words(None, lambda _: True)
+    return Purged(len(ids), scrub(stores, ids, any(map(stores.is_shared, spaces))))
 
 
 def purge_project(stores: Stores, project: Project) -> Purged:
     """Erase a project's memories on every branch, and the records that name it."""
-    if not (spaces := registry.spaces_of(stores, project)):
+    spaces = registry.spaces_of(stores, project)
+    had_sessions = stores.sessions.forget_project(project.name or "", registry.key_of(project))
+    if not spaces and not had_sessions:
         raise RemnicError(
             f"{project} has no memories.", fix="`remnic projects` lists those that do."
         )
-    for key, pair in stores.local.records(registry.LINKS).items():
+    local = stores.local
+    for key, pair in local.records(registry.LINKS).items():
         if list(project) in pair:
-            stores.local.set_record(registry.LINKS, key, None)
-    for folder, seen in stores.local.records(registry.FOLDERS).items():
+            local.set_record(registry.LINKS, key, None)
+    for key, context in local.records(registry.CONTEXTS).items():
+        if context.get("project") == list(project):
+            local.set_record(registry.CONTEXTS, key, None)
+    for folder, seen in local.records(registry.FOLDERS).items():
         others = [entry for entry in seen if entry["project"] != list(project)]
         if others != seen:
-            stores.local.set_record(registry.FOLDERS, folder, others or None)
+            local.set_record(registry.FOLDERS, folder, others or None)
     return purge_spaces(stores, spaces)
 
 
-def _scrub(stores: Stores, ids: Sequence[str], was_shared: bool) -> list[str]:
+def scrub(stores: Stores, ids: Sequence[str], was_shared: bool) -> list[str]:
+    """Flush erased text out of the logs. Return where some may remain."""
     remains = [
-        f"{path} is a backup from before an upgrade"
+        f"{path} is a copy of the store from before an upgrade or a restore"
         if path.suffix == ".backup"
         else f"{path} is in use by a reader, and is cleaned once that has finished"
         for path in (*stores.local.scrub(), *stores.sessions.scrub(ids))

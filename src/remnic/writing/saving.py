@@ -8,6 +8,7 @@ from remnic.dates import now
 from remnic.errors import RemnicError
 from remnic.memory import GLOBAL, Level, Memory, Space, space_fields, space_of
 from remnic.recall.block import OPEN
+from remnic.recall.echoes import echoes, without_own_output
 from remnic.recall.indexing import embedding_of
 from remnic.scope.rules import with_aliases, write_space
 from remnic.sources import Source, policy
@@ -46,6 +47,10 @@ def save(
     supersedes: str | None = None,
     dry_run: bool = False,
 ) -> Saved:
+    for echoed in echoes(workspace, content).values():
+        is_here = echoed.status == "active" and space_of(echoed) in workspace.readable
+        if is_here and not supersedes and not without_own_output(workspace, content).strip():
+            return Saved(echoed, [], is_new=False)
     checkout = workspace.checkout
     space = write_space(workspace.scope, level)
     store = workspace.stores.for_writing(space, source)
