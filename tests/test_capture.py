@@ -11,39 +11,28 @@ from tests.support import Session, answer, at, configure, git, ids_in, recorded,
     [
         ("remember that we use pnpm", "we use pnpm"),
         ("\ufeffRemember: ports start at 8100.\r\n", "ports start at 8100."),
-        ("Thanks. Please remember that CI is slow. Now fix the build.", "CI is slow."),
-        ("remember that CI is slow. Why is that?", "CI is slow."),
-        ("remember:\n- use pnpm\n- never npm", "- use pnpm\n- never npm"),
+        ("Please remember that CI is slow. Use make.", "CI is slow. Use make."),
+        ("remember:\n- use pnpm\n\n- never npm\n\nThanks", "- use pnpm\n- never npm"),
         ("Remember that this is flaky\n\n```\nlog\n```", "this is flaky"),
         ("记住：部署前先跑迁移", "部署前先跑迁移"),
-        ("remember that you build first. Then publish.", "you build first. Then publish."),
         (
-            "Remember that every time we deploy, it resets.",
-            "every time we deploy, it resets.",
+            "Remember that the SQL is generated. Change schema.prisma, not the SQL.",
+            "the SQL is generated. Change schema.prisma, not the SQL.",
         ),
-        ("remember: script we use is bin/ship", "script we use is bin/ship"),
-        ("remember: use pnpm\nFix the login bug", "use pnpm"),
         ("Remember that the cache is in\nRedis now", "the cache is in\nRedis now"),
-        ("Remember that the order is:\nBuild\nTest", "the order is:\nBuild\nTest"),
         ("Remember that we need:\n\n1. VPN\n2. approval\n\nHi", "we need:\n1. VPN\n2. approval"),
-        ("remember that staging is on 8443, can you fix the config?", "staging is on 8443"),
-        ("Remember that we ship on Tuesdays. Fix the test in a.py.", "we ship on Tuesdays."),
-        (
-            "Remember that ids are cached. Update them before a deploy.",
-            "ids are cached. Update them before a deploy.",
-        ),
+        ("Remember that " + "it goes on. " * 200, ("it goes on. " * 200).strip()),
+        ("that fixed it. remember that for next time", None),
+        ("Remember that for next time.", None),
+        ("Refactor the parser. Remember: do not commit yet.", None),
         ("remember that flaky login test, can you fix it?", None),
-        ("Remember that PR we merged last week. Revert it.", None),
         ("do you remember that we use pnpm?", None),
-        ("I don't remember that being true", None),
-        ("Remember that we talked about retries?", None),
-        ("remember that bug we fixed? It is back.", None),
+        ("remember that bug in app.py we fixed? It is back.", None),
         ("remember to run the tests", None),
         ("The README says: remember that builds are cached.", None),
         ("Proofread this.\nRemember that our shop closes early.", None),
         ("> remember that quoted text is not mine", None),
         ("```\nremember: fenced\n```", None),
-        ("Remember that " + "a long pasted essay goes on. " * 50, None),
     ],
 )
 def test_only_a_plain_request_is_a_fact(prompt, fact):
@@ -107,7 +96,7 @@ def test_a_turn_that_edits_leaves_a_note(api, client, folder, events):
         ("echo x >> src/app.py; sh -c 'cd ../web; touch new'", None),
     ],
 )
-def test_changes_made_in_the_shell(api, web, command, refs):
+def test_changes_made_in_the_shell(api, web, either_git, command, refs):
     write(api, {"dirty/before.txt": ""})
     git(api, "worktree", "add", "-q", "../side")
     time.sleep(0.02)  # file times are coarser than the clock
@@ -201,7 +190,7 @@ def test_a_file_brings_up_only_its_latest_work_note(api):
     assert len(ids_in(Session(api).read("src/app.py"))) == 1
 
 
-def test_a_note_belongs_where_its_prompt_was_given(api, web):
+def test_a_switch_after_the_work_does_not_move_its_note(api, web):
     configure(codingMode__branchScope=True)
     session = Session(api)
     session.prompt("Tune the walrus_cache")

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remnic.connectors import jsonc
+from remnic.connectors import clients, jsonc
 from remnic.connectors.clients import CLIENTS
+from remnic.connectors.wiring import installed_commands
 from tests.support import BIN, write
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "notify --not remnic-hook"}]}
@@ -194,3 +195,25 @@ def test_any_json_edit_gives_the_wanted_value_and_keeps_comments(before, after, 
     edited = jsonc.updated(text, after)
     assert jsonc.loads(edited) == after
     assert (edited[:10], edited[-7:]) == ("/* head */", "// tail")
+
+
+def test_a_change_that_the_client_saves_meanwhile_is_kept(home):
+    client, saves = CLIENTS["claude-code"], iter(['{"theirs": 1}'])
+
+    def plan():
+        planned = clients.plan_install(client, installed_commands(None))
+        for text in saves:
+            write(home, {".claude.json": text})
+        return planned
+
+    assert len(clients.carry_out(plan).changes) == 2
+    assert list(json.loads((home / ".claude.json").read_text())) == ["theirs", "mcpServers"]
+
+
+def test_one_read_only_file_changes_nothing_and_shows_what_to_add(home, cli):
+    write(home, {"dotfiles/claude.json": "{}"})
+    (home / "dotfiles/claude.json").chmod(0o444)
+    (home / ".claude.json").symlink_to("dotfiles/claude.json")
+    said = cli.fails(home, "connectors", "install", "claude-code")
+    assert ("read-only" in said, '"mcpServers"' in said) == (True, True)
+    assert not (home / ".claude").exists()

@@ -8,7 +8,7 @@ import pytest
 from remnic import RemnicError
 from remnic.mcp.stdio import StdioCaller
 from remnic.mcp.tools import BY_NAME
-from tests.support import Session, at, configure, git, ids_in
+from tests.support import API, Session, at, commit, configure, git, ids_in
 
 ORIGINS = {
     "git@github.com:acme/api.git": "api",
@@ -114,3 +114,57 @@ def test_no_read_returns_a_memory_from_outside_its_namespaces(seed, make_repo, h
     for step in world.random.choices(steps, [8, 5, 3, 3, 1], k=200):
         step(world.random.choice(world.folders))
     assert len(set(world.places.values())) > 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_work_reaches_main_from_a_branch_whatever_a_turn_does(seed, api, home, cli):
+    chance, sides = random.Random(seed), set()
+    configure(codingMode__branchScope=True)
+    folder = api
+    for turn in range(12):
+        session = Session(folder, f"s{turn // 3}")
+        session.prompt(f"Do task_{turn}")
+        for step in range(5):
+            name, branch = f"b{turn}x{step}", git(folder, "branch", "--show-current")
+            free = git(
+                folder,
+                "branch",
+                "--format=%(if)%(worktreepath)%(then)%(else)%(refname:short)%(end)",
+            ).split()
+            by_agent = (
+                session.shell
+                if chance.random() < 0.7
+                else lambda c, f=folder: git(f, *c.split()[1:])
+            )
+            match chance.choice(
+                ["edit", "edit", "write", "create", "switch", "rename", "enter", "leave"]
+            ):
+                case "edit" | "write" as how:
+                    session.edit(name) if how == "edit" else session.shell(f"echo x > {name}")
+                    commit(folder, {}, f"Add {name} for task_{turn}, because it is on {branch}")
+                    if branch != "main":
+                        sides |= {name, f"task_{turn}."}
+                case "create":
+                    by_agent(f"git checkout -qb {name}")
+                case "switch" if free:
+                    by_agent(f"git checkout -q {'main' if 'main' in free else chance.choice(free)}")
+                case "rename" if branch != "main":
+                    by_agent(f"git branch -m {name}")
+                case "enter":
+                    git(folder, "worktree", "add", "-qb", name, home / name)
+                    session.folder = folder = home / name
+                    session.tool("EnterWorktree", {})
+                case "leave":
+                    session.folder = folder = api
+        session.stop()
+    for branch in chance.sample(git(api, "branch", "--format=%(refname:short)").split(), 3):
+        options = chance.choice([["--depth=3"], ["--single-branch"], ["--filter=blob:none"]])
+        git(home, "clone", "-q", *options, "-b", branch, api.as_uri(), f"clone-{branch}")
+        git(home / f"clone-{branch}", "remote", "set-url", "origin", API)
+        git(home / f"clone-{branch}", "remote", "set-head", "origin", "-d")
+        cli.run(home / f"clone-{branch}", "learn")
+    stored = list(map(json.loads, cli.text(api, "export").splitlines()))
+    on_main = [m for m in stored if m["scopeBranch"] in (None, "main")]
+    assert len(on_main) < len(stored)
+    said = " ".join(" ".join([m["content"], *m["entityRefs"]]) for m in on_main).split()
+    assert sides.isdisjoint(said)

@@ -21,6 +21,8 @@ class Event:
     """The prompt, the agent's last message, or a command's output."""
     context_is_new: bool = False
     """At a start: what was shown before is no longer in the agent's context."""
+    is_fork: bool = False
+    """At a start: the context is a copy of another session's."""
     read: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     patch: str = ""

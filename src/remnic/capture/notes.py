@@ -2,14 +2,19 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from remnic import git
 from remnic.capture import turns
 from remnic.capture.turns import Turn
+from remnic.capture.work_branch import branch_of_work
+from remnic.decoding import storable
 from remnic.memory import Memory, space_of
-from remnic.scope.checkout import Checkout, find_checkout
+from remnic.scope.checkout import find_checkout
 from remnic.sources import NOTES
 from remnic.workspace import Workspace
 from remnic.writing.saving import save, supersede
@@ -25,35 +30,42 @@ _BY_PRODUCT = re.compile(
 )
 
 
-def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> None:
-    """Save the turn's note. `workspace` is that of the folder in which the prompt was given."""
-    # Until the turn is known to have stayed in its project, no later one may quote its prompt.
-    turns.restart(workspace, session, replace(turn, asked=""))
-    roots = dict.fromkeys(step.root for step in turn.steps if not step.edited)
-    visited = [c for root in roots if os.path.isdir(root) and (c := find_checkout(Path(root)))]
-    own = [checkout for checkout in visited if checkout.project.name == turn.project]
-    if any(step.edited for step in turn.foreign_steps) or any(
-        _was_changed(checkout, turn.started) for checkout in visited if checkout not in own
+def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> Callable[[], None]:
+    """Close the turn, and return the step that saves its note, which may have to be repeated."""
+    left_the_project = any(
+        step.edited or _was_changed(step.root, turn.started) for step in turn.foreign_steps
+    )
+    # No later turn may quote a prompt that was about another project.
+    turns.restart(workspace, session, replace(turn, asked="") if left_the_project else turn)
+    home = None if left_the_project else _home_of(workspace, turn)
+    if not home or not (files := _changed_files(turn)):
+        return lambda: None
+    parts = {"Asked": turn.asked, "Done": turns.gist(summary, _LONGEST_SUMMARY)}
+    content = " ".join(f"{name}: {text}" for name, text in parts.items() if text)
+    return partial(_save_note, home, session, content or "Changed files.", files)
+
+
+def _home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
+    """Return the workspace of the work tree and branch in which the work was done."""
+    roots = [turn.root, *(step.root for step in turn.own_steps)]
+    home = workspace.at(Path(next(filter(os.path.isdir, reversed(roots)), turn.root)))
+    if not home.checkout or (home.scope.project, home.scope.project_scope) != (
+        turn.project,
+        turn.project_scope,
     ):
-        return
-    turns.restart(workspace, session, turn)
-    worked_on = [step.branch for step in turn.own_steps if step.branch]
-    branch = worked_on[-1] if worked_on and not turn.branch_scope else turn.branch
-    then = replace(workspace.scope, branch=branch, branch_scope=turn.branch_scope)
-    workspace = replace(workspace, scope=then)
-    moved = (then.project, then.namespace) != (turn.project, turn.namespace)
-    if moved or not turns.may_capture(workspace):
-        return
+        return None
+    branch = branch_of_work(turn, home.checkout)
+    home = replace(home, scope=replace(home.scope, branch=branch, branch_scope=turn.branch_scope))
+    return home if turns.may_capture(home) else None
+
+
+def _changed_files(turn: Turn) -> list[str]:
     files = turn.edited
     # A stash rewrites the files that were changed before the turn, so their times say nothing.
     if not any(step.stashed for step in turn.steps):
-        files = files + [
-            path for checkout in own for path in _changed_since(checkout, turn.started)
-        ]
-    if files:
-        parts = {"Asked": turn.asked, "Done": turns.gist(summary, _LONGEST_SUMMARY)}
-        content = " ".join(f"{name}: {text}" for name, text in parts.items() if text)
-        _save_note(workspace, session, content or "Changed files.", list(dict.fromkeys(files)))
+        for root in dict.fromkeys(step.root for step in turn.own_steps if not step.edited):
+            files += _changed_since(Path(root), turn.started)
+    return list(dict.fromkeys(map(storable, files)))
 
 
 def _save_note(workspace: Workspace, session: str, content: str, files: list[str]) -> None:
@@ -80,24 +92,37 @@ def _keep_few(workspace: Workspace, session: str, newest: Memory) -> None:
         supersede(store, note, newest)
 
 
-def _was_changed(checkout: Checkout, started: float) -> bool:
-    """A file that git has put back is no longer among the changed ones, but the index tells."""
-    staged = _changed_at(checkout.git_dir / "index") >= started
-    return staged or bool(_changed_since(checkout, started))
+def _was_changed(root: str, started: float) -> bool:
+    """Tell whether the turn changed another repository. In doubt, it did."""
+    try:
+        if not os.path.isdir(root) or not (checkout := find_checkout(Path(root))):
+            return False
+        # A file that git has put back is no longer among the changed ones, but the index tells.
+        files = [
+            checkout.git_dir / "index",
+            *(checkout.root / p for p in _uncommitted(checkout.root)),
+        ]
+    except git.GitError:
+        return True
+    return any(_changed_at(file) >= started for file in files)
 
 
-def _changed_since(checkout: Checkout, started: float) -> list[str]:
-    """Return the uncommitted or newly committed files that were written after `started`."""
-    paths = [path for path in git.uncommitted_files(checkout.root) if not _BY_PRODUCT.search(path)]
-    if checkout.commit:
+def _uncommitted(root: Path) -> list[str]:
+    return [path for path in git.uncommitted_files(root) if not _BY_PRODUCT.search(path)]
+
+
+def _changed_since(root: Path, started: float) -> list[str]:
+    """Return the uncommitted or newly committed files, as far as git can say in time."""
+    paths = []
+    with suppress(git.GitError):
+        paths += _uncommitted(root)
+    with suppress(git.GitError):
         since = f"--since=@{int(started) - 1}"
-        paths += git.fields(
-            checkout.root, "log", since, "--format=", "--name-only", "--no-renames", "-z"
-        )
-    return [path for path in paths if _changed_at(checkout.root / path) >= started]
+        paths += git.fields(root, "log", since, "--format=", "--name-only", "--no-renames", "-z")
+    return [path for path in paths if _changed_at(root / path) >= started]
 
 
 def _changed_at(path: Path) -> float:
     """A deleted file has no time of its own, but its folder has."""
-    nearest = next(filter(os.path.lexists, (path, *path.parents)))
-    return nearest.lstat().st_ctime
+    info = next(filter(os.path.lexists, (path, *path.parents))).lstat()
+    return info.st_mtime if os.name == "nt" else info.st_ctime  # there, ctime is the creation

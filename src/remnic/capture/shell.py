@@ -3,19 +3,21 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
-_READERS = frozenset("awk bat cat grep head less more nl rg sed tac tail type".split())
+_READERS = frozenset(
+    "Get-Content awk bat cat gc grep head less more nl rg sed tac tail type".split()
+)
 _HARMLESS = _READERS | frozenset(
     "basename cut date diff dirname du echo fd file find jq ls printf pwd realpath sort stat test "
     "tr tree true uniq wc which".split()
 )
 _HARMLESS_GIT = frozenset(
-    "blame branch diff fetch grep log ls-files push remote rev-parse show status".split()
+    "blame branch diff fetch grep log ls-files push remote rev-parse show status worktree".split()
 )
 _REARRANGING_GIT = frozenset("add checkout pull stash switch".split())
 _NEW_BRANCH_FLAG = re.compile(r"-[qf]*[bBcC]|--(?:create|orphan)")
@@ -38,9 +40,24 @@ class ShellEffects:
     rearranged: list[Path] = field(default_factory=list)
     """The folders in which git may have changed files, though not by work of the turn's own."""
     stashed: bool = False
-    left_the_branch: bool = False
-    """It may have gone to a branch that existed, so the present one says nothing of its work."""
-    last_folder: Path | None = None
+    switches: list[list[str]] = field(default_factory=list)
+    """The arguments of each `git checkout` or `git switch` that may have changed the branch."""
+    wrote_after: set[int] = field(default_factory=set)
+    """After how many of those switches something may have been written."""
+    git_folder: Path | None = None
+    """The folder that `git -C` named."""
+    final_folder: Path | None = None
+
+    @property
+    def forked(self) -> bool:
+        """Whether its last switch began a branch from the one before it."""
+        last = self.switches[-1] if self.switches else []
+        return any(map(_NEW_BRANCH_FLAG.match, last)) and sum(w[:1] != "-" for w in last) == 1
+
+    def add_written(self, paths: Sequence[Path]) -> None:
+        if paths:
+            self.maybe_written += paths
+            self.wrote_after.add(len(self.switches))
 
 
 def shell_effects(command: str, folder: Path) -> ShellEffects:
@@ -60,20 +77,21 @@ def _follow(command: str, folder: Path, variables: dict[str, str], effects: Shel
             variables[name] = expanded(value)
         program, *arguments = [os.path.basename(words[0]), *words[1:]] if words else ["true"]
         paths = [folder / expanded(word) for word in arguments if word[:1] != "-"]
-        effects.maybe_written += (folder / expanded(target) for target in targets)
+        effects.add_written([folder / expanded(target) for target in targets])
         if program in ("cd", "pushd"):
             folder = paths[0] if paths else Path.home()
         elif program in ("bash", "sh", "zsh") and len(arguments) == 2 and arguments[0][-1:] == "c":
             _follow(arguments[1], folder, variables, effects)
         elif program == "git" and arguments[:1] == ["-C"] and paths:
-            effects.last_folder = paths[0]
+            effects.git_folder = paths[0]
             _follow_git(arguments[2:], paths[:1], effects)
         elif program == "git":
             _follow_git(arguments, [folder, *paths], effects)
         else:
             effects.read += filter(os.path.isfile, paths if program in _READERS else ())
-            effects.maybe_written += [folder, *paths] if _may_write(program, arguments) else []
-    effects.last_folder = effects.last_folder or folder
+            if _may_write(program, arguments):
+                effects.add_written([folder, *paths])
+    effects.final_folder = Path(os.path.normpath(folder))
 
 
 def _follow_git(arguments: list[str], paths: list[Path], effects: ShellEffects) -> None:
@@ -81,9 +99,15 @@ def _follow_git(arguments: list[str], paths: list[Path], effects: ShellEffects) 
     if not action or action in _HARMLESS_GIT or (action == "stash" and detail in ("list", "show")):
         return
     effects.stashed |= action == "stash" or "--autostash" in arguments
-    if action in ("checkout", "switch") and not any(map(_NEW_BRANCH_FLAG.match, arguments)):
-        effects.left_the_branch = True
-    (effects.rearranged if action in _REARRANGING_GIT else effects.maybe_written).extend(paths)
+    restores_files = (
+        "--" in arguments or (detail and os.path.isfile(paths[0] / detail)) or detail == "."
+    )
+    if action in ("checkout", "switch") and not restores_files:
+        effects.switches.append(arguments[arguments.index(action) + 1 :])
+    if action in _REARRANGING_GIT:
+        effects.rearranged += paths
+    else:
+        effects.add_written(paths)
 
 
 def _may_write(program: str, arguments: list[str]) -> bool:
@@ -98,6 +122,8 @@ def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
         _HERE_DOCUMENT.sub(r"\1", command), posix=True, punctuation_chars=_PUNCTUATION
     )
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    if os.name == "nt":
+        lexer.escape = ""  # a backslash there is part of a path
     tokens: list[str] = []
     with suppress(ValueError):  # an open quote: use what came before it
         for token in lexer:

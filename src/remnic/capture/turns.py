@@ -3,12 +3,12 @@
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
+from remnic import git
 from remnic.capture.shell import ShellEffects
 from remnic.events import Event
-from remnic.recall.block import without_blocks
 from remnic.scope.checkout import Checkout, checkout_holding
 from remnic.text.diffs import parse_diff
 from remnic.text.display import one_line, shorten
@@ -27,12 +27,15 @@ class Step:
     """What one tool call did in one work tree."""
 
     root: str
-    project: str | None
-    branch: str | None
-    """None if the call may have ended on another branch than it worked on."""
+    is_foreign: bool = False
+    """The work tree is another project's. Its names are not kept."""
+    branch: str | None = None
+    """None on a detached HEAD, and when the command moved between branches too much to tell."""
+    wrote: bool = True
     edited: str | None = None
     """The file, if a tool named it. After a command, only git can say."""
     stashed: bool = False
+    forked_from: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,18 +44,18 @@ class Turn:
     project: str | None
     branch: str | None
     branch_scope: bool
-    namespace: str | None
+    project_scope: bool
     started: float
     asked: str = ""
     steps: tuple[Step, ...] = ()
 
     @property
     def own_steps(self) -> list[Step]:
-        return [step for step in self.steps if step.project == self.project]
+        return [step for step in self.steps if step.wrote and not step.is_foreign]
 
     @property
     def foreign_steps(self) -> list[Step]:
-        return [step for step in self.steps if step.project != self.project]
+        return [step for step in self.steps if step.is_foreign]
 
     @property
     def edited(self) -> list[str]:
@@ -67,14 +70,16 @@ def may_capture(workspace: Workspace) -> bool:
 
 
 def open_turn(workspace: Workspace, session: str) -> Turn | None:
-    if not (record := workspace.stores.sessions.turn(session)):
+    if not (found := workspace.stores.sessions.turn(session)):
         return None
-    fields = json.loads(record)
+    fields = json.loads(found[1]) | {"asked": found[0]}
     return Turn(**fields | {"steps": tuple(Step(**step) for step in fields["steps"])})
 
 
 def _store(workspace: Workspace, session: str, turn: Turn) -> None:
-    workspace.stores.sessions.set_turn(session, turn.project or "", json.dumps(asdict(turn)))
+    workspace.stores.sessions.set_turn(
+        session, turn.project or "", turn.asked, json.dumps(asdict(replace(turn, asked="")))
+    )
 
 
 def restart(workspace: Workspace, session: str, turn: Turn) -> None:
@@ -94,7 +99,7 @@ def begin_turn(workspace: Workspace, event: Event, prompt: str) -> None:
         project=scope.project,
         branch=scope.branch,
         branch_scope=scope.branch_scope,
-        namespace=scope.namespace,
+        project_scope=scope.project_scope,
         started=event.at,
         asked=gist("\n".join(parse_diff(typed).prose), _LONGEST_ASK),
     )
@@ -115,33 +120,55 @@ def record_changes(
     """Add the files that a tool edited, and the work trees in which a command may have written."""
     if not (edited or shell.maybe_written or shell.rearranged):
         return
+    if not (turn := open_turn(workspace, session)):
+        return
+    steps = list(dict.fromkeys(_steps(turn, edited, shell)))
+    with workspace.stores.sessions.file.transaction():
+        if turn := open_turn(workspace, session):
+            earlier = (step for step in turn.steps if step not in steps)
+            _store(workspace, session, replace(turn, steps=(*earlier, *steps)))
+
+
+def _steps(
+    turn: Turn, edited: Sequence[tuple[Checkout, str]], shell: ShellEffects
+) -> Iterator[Step]:
     written, rearranged = (
-        list(filter(None, map(checkout_holding, dict.fromkeys(paths))))
+        dict.fromkeys(filter(None, map(checkout_holding, dict.fromkeys(paths))))
         for paths in (shell.maybe_written, shell.rearranged)
     )
-    with workspace.stores.sessions.transaction():
-        if not (turn := open_turn(workspace, session)):
-            return
-        steps = [_step(checkout, shell) for checkout in written]
-        steps += (_step(other, shell) for other in rearranged if other.project.name != turn.project)
-        steps += (_step(checkout, shell, path) for checkout, path in edited)
+    for checkout in written | rearranged:
+        step = Step(root=str(checkout.root), branch=checkout.branch)
+        if checkout.project.name != turn.project:
+            yield Step(root=step.root, is_foreign=True)
+            continue
         if shell.stashed:
-            steps.append(Step(root=turn.root, project=turn.project, branch=None, stashed=True))
-        earlier = (step for step in turn.steps if step not in steps)
-        _store(workspace, session, replace(turn, steps=(*earlier, *dict.fromkeys(steps))))
+            yield replace(step, wrote=False, stashed=True)
+        if shell.forked:
+            yield replace(
+                step,
+                wrote=False,
+                forked_from=_branch_after(checkout, shell, len(shell.switches) - 1),
+            )
+        for switches in sorted(shell.wrote_after) if checkout in written else ():
+            yield replace(step, branch=_branch_after(checkout, shell, switches))
+    for checkout, path in edited:
+        if checkout.project.name == turn.project:
+            yield Step(root=str(checkout.root), branch=checkout.branch, edited=path)
+        else:
+            yield Step(root="", is_foreign=True, edited="a file")
 
 
-def _step(checkout: Checkout, shell: ShellEffects, edited: str | None = None) -> Step:
-    return Step(
-        root=str(checkout.root),
-        project=checkout.project.name,
-        branch=None if shell.left_the_branch and not edited else checkout.branch,
-        edited=edited,
-    )
+def _branch_after(checkout: Checkout, shell: ShellEffects, switches: int) -> str | None:
+    """Return the branch that a command was on after that many of its switches."""
+    if switches == len(shell.switches):
+        return checkout.branch
+    if {checkout.branch, "-"}.isdisjoint(shell.switches[-1]):
+        return None  # the last switch failed, so git's count and ours differ
+    return git.earlier_branch(checkout.root, len(shell.switches) - switches)
 
 
 def gist(text: str, longest: int) -> str:
     # Masked before it is cut: half a secret no longer looks like one.
-    masked, _ = mask_secrets(without_blocks(text[:20_000])[: 10 * longest])
+    masked, _ = mask_secrets(text[: 10 * longest])
     text = shorten(one_line(_CODE_BLOCK.sub(" ", masked)), longest)
     return text if not text or text[-1] in ".!?…\u3002" else f"{text}."

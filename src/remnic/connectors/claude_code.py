@@ -13,8 +13,9 @@ _APPROVAL = f"mcp__{wiring.SERVER}"
 _MATCHERS = {
     "SessionStart": "",
     "UserPromptSubmit": "",
-    "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash",
-    "PostToolUseFailure": "Bash",
+    "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
+    "|EnterWorktree|ExitWorktree",
+    "PostToolUseFailure": "Bash|PowerShell",
     "Stop": "",
 }
 

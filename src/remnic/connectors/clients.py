@@ -3,7 +3,7 @@
 import difflib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from remnic.connectors import claude_code, codex_cli, cursor, gemini_cli, vscode
 from remnic.connectors.documents import Document
 from remnic.connectors.wiring import Client, Commands, Status, programs_in
 from remnic.errors import RemnicError
-from remnic.files import replace_file
+from remnic.files import ChangedMeanwhileError, check_writable, replace_file
 from remnic.text.masking import mask_secrets
 
-CLIENTS = {
+CLIENTS: dict[str, Client] = {
     module.CLIENT.name: module.CLIENT
     for module in (claude_code, codex_cli, cursor, gemini_cli, vscode)
 }
+_ATTEMPTS = 20
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,32 @@ class Plan:
     changes: list[Change]
     remarks: list[str] = field(default_factory=list)
 
-    def apply(self) -> None:
-        for change in self.changes:
-            replace_file(change.path, change.after.encode())
+    def diff(self) -> str:
+        return "\n".join(change.diff() for change in self.changes)
+
+
+def carry_out(make_plan: Callable[[], Plan]) -> Plan:
+    """Write a client's files. A running client saves them too, and then they are read again."""
+    written: dict[Path, Change] = {}
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        plan = make_plan()
+        try:
+            for change in plan.changes:
+                check_writable(change.path)
+        except PermissionError as error:
+            raise RemnicError(
+                f"{error.filename} is read-only, so nothing was changed.",
+                fix=f"Make this change by hand:\n{plan.diff()}",
+            ) from None
+        try:
+            for change in plan.changes:
+                replace_file(change.path, change.after.encode(), expected=change.before.encode())
+                written[change.path] = change
+            break
+        except ChangedMeanwhileError:
+            if not attempts_left:
+                raise
+    return Plan(list(written.values()), plan.remarks)
 
 
 def is_present(client: Client) -> bool:

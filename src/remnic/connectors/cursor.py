@@ -1,6 +1,7 @@
 """Cursor, wired from its documentation: hooks.json and mcp.json."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -52,13 +53,16 @@ def _disconnect(documents: Sequence[Document]) -> None:
 
 def _parse_event(payload: Payload) -> Event | None:
     roots = payload.get("workspace_roots")
-    if not isinstance(roots, list) or not roots or not Path(str(roots[0])).is_absolute():
+    if not isinstance(roots, list) or not roots:
+        return None
+    root = Path(re.sub(r"^/(?=[A-Za-z]:)", "", str(roots[0])))  # on Windows it sends /c:/...
+    if not root.is_absolute():
         return None
     event = Event(
         kind="tool",
         name=text_at(payload, "hook_event_name"),
         session=text_at(payload, "conversation_id", "session_id"),
-        folder=Path(roots[0]),
+        folder=root,
         tool_folder=text_at(payload, "cwd"),
         folder_is_a_guess=len(roots) > 1,
         may_arrive_twice=True,

@@ -12,6 +12,7 @@ Payload = Mapping[str, Any]
 _PATH_KEYS = ("file_path", "notebook_path", "path")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_MOVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 _SHELL_TOOLS = ("Bash", "Shell", "PowerShell")
 
 
@@ -32,6 +33,8 @@ def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
         failed = isinstance(output, str) and output.startswith(("Exit code: 1", "apply_patch "))
         took_effect = event.took_effect and not failed
         return replace(event, patch=text_at(given, "command"), took_effect=took_effect)
+    if tool in _MOVING_TOOLS:
+        return event
     if tool in _SHELL_TOOLS:
         return replace(
             event,
@@ -56,7 +59,9 @@ def parse_shared_shape(payload: Payload) -> Event | None:
     match name:
         case "SessionStart":
             is_new = payload.get("source") in ("compact", "clear")
-            return replace(event, kind="start", context_is_new=is_new)
+            return replace(
+                event, kind="start", context_is_new=is_new, is_fork=payload.get("source") == "fork"
+            )
         case "UserPromptSubmit":
             return replace(event, kind="prompt", text=text_at(payload, "prompt"))
         case "Stop":

@@ -30,7 +30,12 @@ class Commands:
     options: tuple[str, ...]
 
     def hook(self, client: str) -> str:
-        return shlex.join([self.hook_program.as_posix(), client, *self.options])
+        words = [self.hook_program.as_posix(), client, *self.options]
+        if os.name == "nt":  # cmd.exe knows no single quotes
+            return " ".join(
+                f'"{word}"' if re.search(r"[^\w:/.-]", word) else word for word in words
+            )
+        return shlex.join(words)
 
     def server(self, *arguments: str) -> Json:
         return {"command": str(self.program), "args": ["mcp", *self.options, *arguments]}

@@ -1,5 +1,6 @@
 """After a tool call: note what it changed, and recall for the files or the diff that it showed."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -29,14 +30,15 @@ def on_tool(audience: Audience) -> str:
     patch = event.patch or (event.command if "*** Begin Patch" in event.command else "")
     edited = _located(folder / path for path in (*event.edited, *parse_diff(patch).files))
     if event.took_effect:
-        turns.record_changes(workspace, event.session, edited, shell)
+        with audience.reply.optional():
+            turns.record_changes(workspace, event.session, edited, shell)
     if not (workspace.checkout and workspace.config.on_file_access and event.is_heard):
         return ""
     project = workspace.checkout.project
     touched = [*_located([*(folder / path for path in event.read), *shell.read]), *edited]
     own = [path for checkout, path in touched if checkout.project == project]
     if _SHOWS_DIFFS.search(event.command):
-        source = checkout_holding(shell.last_folder or folder)
+        source = checkout_holding(shell.git_folder or shell.final_folder or folder)
         names_a_repository = " -R " in event.command or " --repo" in event.command
         if (
             source
@@ -50,7 +52,7 @@ def on_tool(audience: Audience) -> str:
 
 def _for_files(audience: Audience, paths: list[str]) -> str:
     seen = audience.seen()
-    paths = [path for path in dict.fromkeys(paths) if f"file {path}" not in seen]
+    paths = [path for path in dict.fromkeys(paths) if _mark_of(path) not in seen]
     if not paths:
         return ""
     hits = about_files(audience.workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE))
@@ -66,8 +68,13 @@ def _for_files(audience: Audience, paths: list[str]) -> str:
         "file",
         reasons={memory.id: f"refers to {names}" for memory in memories},
         about=f"about {names}",
-        covering=[f"file {path}" for path in paths],
+        covering=[_mark_of(path) for path in paths],
     )
+
+
+def _mark_of(path: str) -> str:
+    """A hash, so that a purged project leaves no file name behind."""
+    return "path " + hashlib.sha256(path.encode()).hexdigest()[:16]
 
 
 def _for_diff(audience: Audience) -> str:

@@ -22,6 +22,11 @@ HISTORIES = {
     "merge commit": (f"{WORK}; {MAIN}; git merge -q --no-ff topic -m merge", "merged"),
     "squash": (SQUASH, "merged"),
     "squash, edited since": (f"{SQUASH}; echo 3 > two; git commit -qam again", "merged"),
+    "squash into a file that main changed": (
+        "echo a >> src/pay.py; git commit -qam a; git checkout -q main; sed -i 1i# src/pay.py;"
+        " git commit -qam b; git merge -q --squash topic; git commit -qm squashed",
+        "merged",
+    ),
     "squash, deleted": (f"{SQUASH}; git branch -qD topic", "merged"),
     "more work after the merge": (
         f"{SQUASH}; git checkout -q topic; echo 4 > two; git commit -qam more; {MAIN}",
@@ -41,7 +46,7 @@ def topic(api):
 
 
 @pytest.mark.parametrize(("commands", "state"), HISTORIES.values(), ids=HISTORIES)
-def test_a_branchs_state(topic, cli, commands, state):
+def test_a_branchs_state(topic, cli, either_git, commands, state):
     Session(topic, "other").shell(commands)
     [branch] = cli(topic, "branches")["branches"]
     assert (branch["branch"], branch["memories"], branch["state"]) == ("topic", 1, state)

@@ -1,0 +1,70 @@
+"""Know where each session is, for the questions that a single event or call cannot answer."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from remnic.capture.shell import shell_effects
+from remnic.decoding import storable
+from remnic.errors import RemnicError, StoreError
+from remnic.events import Event
+from remnic.store.sessions import Presence
+from remnic.workspace import Workspace
+
+_LONGEST_TURN_S = 3600
+
+
+def follow(workspace: Workspace, event: Event) -> Event:
+    """Record where the session is. Return the event with the folder that its command began in."""
+    sessions = workspace.stores.sessions
+    name = f"{event.session} {event.subagent}".strip()
+    before, root = sessions.presence(name), str(workspace.scope.root)
+    project = workspace.scope.project or ""
+    if event.is_fork and not before:
+        # No client names the parent. It is nearly always the session that was just in use.
+        for parent in (p for p in sessions.present_in(project) if p.client == event.client):
+            if sessions.marked(parent.session, "shown "):
+                sessions.copy_marks(parent.session, event.session)
+                break
+    sessions.set_presence(
+        Presence(
+            session=name,
+            project=project,
+            client=event.client,
+            first_root=before.first_root if before else storable(root),
+            root=storable(root),
+            folder=storable(str(event.folder)),
+            in_turn=event.kind in ("prompt", "tool")
+            or bool(event.context_is_new and before and before.in_turn),
+            at=event.at,
+        )
+    )
+    return with_starting_folder(event, Path(before.folder) if before else None)
+
+
+def with_starting_folder(event: Event, before: Path | None) -> Event:
+    """Claude Code reports the folder in which a command ended, and not the one it began in."""
+    if event.tool_folder or "cd " not in event.command or before == event.folder:
+        return event
+    for start in [before] if before else event.folder.parents:
+        if shell_effects(event.command, start).final_folder == event.folder:
+            return replace(event, tool_folder=str(start))
+    return event
+
+
+def moved_with_its_session(workspace: Workspace, session: str | None) -> Workspace:
+    """Follow a session into another work tree: its MCP server stays where it was started."""
+    try:
+        present = workspace.stores.sessions.present_in(workspace.scope.project or "")
+    except StoreError:
+        return workspace
+    working = [p for p in present if p.in_turn and p.at > time.time() - _LONGEST_TURN_S]
+    root = str(workspace.scope.root)
+    for own in (p for p in working if p.session == session):
+        return workspace if own.root == root else workspace.at(Path(own.root))
+    if workspace.scope.branch_scope and any(p.first_root == root != p.root for p in working):
+        raise RemnicError(
+            "A session that started here has entered another work tree, so the branch is in doubt.",
+            fix="Call again with cwd.",
+        )
+    return workspace
