@@ -29,7 +29,9 @@ def need(thing, what):
 
 
 def git(folder, *args, check=True):
-    done = subprocess.run(["git", "-C", folder, *map(str, args)], capture_output=True, text=True)
+    done = subprocess.run(
+        ["git", "-C", folder, *map(str, args)], capture_output=True, errors="replace"
+    )
     assert not (check and done.returncode), done.stderr
     return done.stdout.strip()
 
@@ -143,7 +145,9 @@ class Session:
         return self.tool("Edit", {"file_path": str(self.folder / path)})
 
     def shell(self, command):
-        done = subprocess.run(command, shell=True, cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, shell=True, cwd=self.folder, capture_output=True, errors="replace"
+        )
         return self.tool("Bash", {"command": command}, {"stdout": done.stdout})
 
     def stop(self, summary="Done."):

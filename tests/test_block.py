@@ -49,7 +49,9 @@ SCOPES = st.builds(
 def assert_sealed(text, entries):
     lines = text.splitlines()
     assert (lines[0], lines[-1]) == (block.OPEN, block.CLOSE)
-    assert not re.search(r"<\s*(/|remnic)", "\n".join(lines[1:-1]), re.IGNORECASE)
+    assert not re.search(
+        r"<\s*/?\s*(remnic-memory|system-reminder)", "\n".join(lines[1:-1]), re.IGNORECASE
+    )
     assert ids_in("\n".join(lines)) == ["real"] * entries
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)
 

@@ -1,15 +1,17 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import install
 from remnic.cli.main import COMMANDS, GROUPS
 from remnic.config import KEYS
-from tests.support import at, configure, data_folder, git, run_remnic, texts, write
+from tests.support import BIN, at, configure, data_folder, git, run_remnic, texts, write
 
 ROOT = Path(__file__).parents[1]
 EVERY_COMMAND = [*COMMANDS, *(f"{group} {name}" for group in GROUPS for name in GROUPS[group])]
@@ -145,3 +147,23 @@ def test_the_tour_keeps_its_promises():
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert not data_folder().exists()
+
+
+def test_a_socks_proxy_is_used_and_its_failure_is_named(api, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        proxy = f"socks5://127.0.0.1:{unused.getsockname()[1]}"
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("all_proxy", proxy)
+    assert "refused" in run_remnic("init", cwd=api, stdin=subprocess.DEVNULL).stderr
+
+
+def test_the_installer_sees_an_environment_that_has_lost_its_python(home):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
+    write(home, {"env/bin/pip": "", "env/lib/python3.0/site-packages/fastapi/x.py": ""})
+    (home / "env/bin/pip").chmod(0o755)
+    assert (install.has_working_pip(home / "env/bin"), install.has_working_pip(BIN)) == (
+        False,
+        True,
+    )
+    assert install.installed_extras(home / "env") == ["server"]

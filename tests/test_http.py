@@ -219,3 +219,8 @@ def test_rest_and_the_cli_filter_alike(api, home, cli, option, parameter, value)
         ).json()
     assert (texts(served["memories"]), served["total"]) == ([wanted.content], 1)
     assert texts(cli(api, "list", f"--{option}", value)["memories"]) == [wanted.content]
+
+
+def test_a_long_bad_list_is_refused_at_its_first_fault(rest, api):
+    body = {"cwd": str(api), "content": "x", "tags": list(range(1_000_000))}
+    assert len(rest("memories", 400, body)["details"]) == 1

@@ -9,11 +9,23 @@ from pathlib import Path
 from remnic.errors import StoreError
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Swap in new content at once, through a symlink, keeping the file's permissions."""
+class ChangedMeanwhileError(OSError):
+    """Another program wrote the file after it was read."""
+
+
+def check_writable(path: Path) -> None:
     target = Path(os.path.realpath(path))
-    if target.exists() and not os.access(target, os.W_OK):
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not os.access(folder, os.W_OK) or (
+        target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222)
+    ):
         raise PermissionError(errno.EACCES, "The file is read-only", str(target))
+
+
+def replace_file(path: Path, content: bytes, *, expected: bytes | None = None) -> None:
+    """Swap in new content at once, through a symlink, keeping the file's permissions."""
+    check_writable(path)
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".remnic-") as scratch:
         draft = Path(scratch, target.name)
@@ -24,6 +36,8 @@ def replace_file(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
+        if expected is not None and expected != (target.read_bytes() if target.exists() else b""):
+            raise ChangedMeanwhileError(errno.EAGAIN, "It keeps changing", str(target))
         draft.replace(target)
 
 

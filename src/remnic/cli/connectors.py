@@ -1,6 +1,7 @@
 """connectors install, remove and list."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -76,11 +77,11 @@ def carry_out(
     for client in chosen:
         outcome: Json = {"name": client.name, "changed": [], "remarks": []}
         try:
-            plan = plan_for(client)
             if dry_run:
-                outcome["diff"] = "\n".join(change.diff() for change in plan.changes)
+                plan = plan_for(client)
+                outcome["diff"] = plan.diff()
             else:
-                plan.apply()
+                plan = clients.carry_out(partial(plan_for, client))
             outcome |= {
                 "changed": [str(change.path) for change in plan.changes],
                 "remarks": plan.remarks,

@@ -1,6 +1,6 @@
 """list."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -12,9 +12,6 @@ from remnic.recall.listing import Filters, StatusFilter, listing
 from remnic.scope.rules import describe, effective_namespace
 from remnic.sources import Source
 
-if TYPE_CHECKING:
-    pass
-
 _TABLE_ROWS = 50
 
 
@@ -23,8 +20,8 @@ def list_memories(
     category: str | None = None,
     tag: str | None = None,
     ref: Annotated[str | None, Option(metavar="PATH", help="About this file or folder.")] = None,
-    source: Source | None = None,
-    status: StatusFilter = "active",
+    source: Annotated[Source | None, Option(case_sensitive=False)] = None,
+    status: Annotated[StatusFilter, Option(case_sensitive=False)] = "active",
     contains: Annotated[str | None, Option(metavar="TEXT")] = None,
     since: Annotated[str | None, Option(metavar="DATE")] = None,
     stale: Annotated[bool, Option("--stale", help="Only those whose code is gone.")] = False,

@@ -1,6 +1,6 @@
 """log."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -8,9 +8,6 @@ from remnic.cli.invocation import Invocation
 from remnic.scope.rules import describe, effective_namespace
 from remnic.session.log import recent_entries
 from remnic.text.display import one_line, shorten
-
-if TYPE_CHECKING:
-    pass
 
 
 def log(run: Invocation, limit: Annotated[int, Option(min=0, max=10**6)] = 30) -> None:

@@ -1,12 +1,8 @@
 """Arguments and options that several commands take."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
-
-if TYPE_CHECKING:
-    pass
-
 
 Id = Annotated[str, Argument(metavar="ID")]
 Refs = Annotated[

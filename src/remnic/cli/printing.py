@@ -1,12 +1,7 @@
 """A memory as the commands print it."""
 
-from typing import TYPE_CHECKING
-
 from remnic.memory import Json, Memory
 from remnic.text.display import one_line, shorten
-
-if TYPE_CHECKING:
-    pass
 
 
 def with_verdict(memory: Memory) -> Json:

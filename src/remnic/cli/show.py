@@ -1,6 +1,6 @@
 """show."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
@@ -10,9 +10,6 @@ from remnic.cli.printing import brief, with_verdict
 from remnic.recall.freshness import freshened
 from remnic.text.display import one_line
 from remnic.writing.editing import history
-
-if TYPE_CHECKING:
-    pass
 
 
 def show(

@@ -75,6 +75,8 @@ def answers(data_folder: Path, config_file: Path | None, patience: float) -> boo
 
 def stop(data_folder: Path) -> None:
     """Ask the daemon to leave, and kill it if it is stuck. It holds nothing that could be lost."""
+    if not HAS_SOCKETS:
+        return
     for request in (signal.SIGTERM, signal.SIGKILL):
         if not (pid := running_pid(data_folder)):
             return

@@ -55,17 +55,17 @@ class Daemon:
     def serve(self, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         # Before any thread starts: two that import at once can see each other's half-made modules.
-        from remnic.hooks.responder import Responder
+        from remnic.hooks.connections import Connections
 
-        responder = Responder(self._config_file)
+        connections = Connections(self._config_file)
         listener.settimeout(_TICK_S)
-        threading.Thread(target=responder.preload, daemon=True).start()
+        threading.Thread(target=connections.preload, daemon=True).start()
         workers: list[threading.Thread] = []
         while not self._stopping:
             try:
                 connection, _ = listener.accept()
             except TimeoutError:
-                is_idle = time.monotonic() - self._last_request > 60 * responder.idle_minutes()
+                is_idle = time.monotonic() - self._last_request > 60 * connections.idle_minutes()
                 self._stopping |= is_idle or self._identity() != self._identity_at_start
                 continue
             if self._identity() != self._identity_at_start:
@@ -74,7 +74,7 @@ class Daemon:
             self._last_request = time.monotonic()
             workers = [worker for worker in workers if worker.is_alive()]
             workers.append(
-                threading.Thread(target=responder.handle, args=[connection], daemon=True)
+                threading.Thread(target=connections.handle, args=[connection], daemon=True)
             )
             workers[-1].start()
         listener.close()

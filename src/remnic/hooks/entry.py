@@ -13,28 +13,47 @@ import time
 from remnic import __version__
 
 SOCKET_NAME = f"daemon-{__version__}.sock"
+FAULT_LOG = "hook-faults.log"
 ANSWERED = b"+"
 DAEMON_WAIT_S = 1.2
 GIVE_UP_S = 1.8
 _LARGEST_EVENT = 64_000_000
 
 
+last_words = b""
+"""What to print if time runs out."""
+_data_folder_in_use = ""
+_printing = _thread.allocate_lock()
+
+
 def main() -> None:
     try:
         _thread.start_new_thread(_give_up, ())
-        answer = _answer(time.monotonic() + DAEMON_WAIT_S)
-        while answer:
-            answer = answer[os.write(1, answer) :]
+        _print(_answer(time.monotonic() + DAEMON_WAIT_S))
     finally:
         os._exit(0)  # also skips the interpreter's shutdown, which takes longer than the hook
 
 
+def _print(answer: bytes) -> None:
+    if _printing.acquire(timeout=0.1):  # never released: a hook answers once
+        while answer:
+            answer = answer[os.write(1, answer) :]
+
+
 def _give_up() -> None:
     time.sleep(GIVE_UP_S)
-    os._exit(0)
+    try:
+        _print(last_words)
+        if _data_folder_in_use:
+            path = os.path.join(_data_folder_in_use, FAULT_LOG)
+            line = time.strftime("%Y-%m-%dT%H:%M:%SZ A hook ran out of time.\n", time.gmtime())
+            os.write(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), line.encode())
+    finally:
+        os._exit(0)
 
 
 def _answer(deadline: float) -> bytes:
+    global _data_folder_in_use
     arguments = [
         part
         for argument in sys.argv[1:]
@@ -48,7 +67,8 @@ def _answer(deadline: float) -> bytes:
     payload = sys.stdin.buffer.read(_LARGEST_EVENT)
     tried = False
     try:
-        connection = connect(_data_folder(config))
+        _data_folder_in_use = _data_folder(config)
+        connection = connect(_data_folder_in_use)
         tried = True
         return exchange(connection, client, config, payload, deadline)
     except Exception:  # whatever went wrong, the slow path finds it again and logs it

@@ -4,16 +4,27 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.config import load_user_config
 from remnic.deadline import within
 from remnic.errors import RemnicError
-from remnic.hooks import control, entry
+from remnic.hooks import control, entry, wire
+
+
+def _prepare_last_words(client: str, payload: bytes) -> None:
+    """If time runs out, a "remember that" must not vanish without a word."""
+    with suppress(RemnicError):
+        event = wire.parse(client, payload)
+        if event and event.kind == "prompt" and fact_to_remember(event.text):
+            reason = "It ran out of time; remnic_memory_store can still save it."
+            entry.last_words = wire.output(event, f"{NOT_SAVED} {reason}")
 
 
 def answer_slowly(
     client: str, config: str, payload: bytes, deadline: float, *, daemon_failed: bool
 ) -> bytes:
     config_file = Path(config) if config else None
+    _prepare_last_words(client, payload)
     if control.HAS_SOCKETS and not daemon_failed:
         with suppress(OSError, RemnicError):
             data_folder = load_user_config(config_file).data_dir

@@ -10,10 +10,10 @@ from remnic.dates import format_time, now
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
+from remnic.hooks.entry import FAULT_LOG
 from remnic.text.display import one_line, shorten
 from remnic.text.masking import mask_secrets
 
-FILE_NAME = "hook-faults.log"
 _LARGEST_BYTES = 100_000
 _RECENT = timedelta(days=1)
 
@@ -30,7 +30,7 @@ def record(config_file: Path | None, error: Exception) -> None:
         folder = Config().data_dir
     with suppress(OSError, RemnicError):
         make_data_folder(folder)
-        path = folder / FILE_NAME
+        path = folder / FAULT_LOG
         path.touch(0o600)
         if path.stat().st_size > _LARGEST_BYTES:
             path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[-50:]))
@@ -40,7 +40,7 @@ def record(config_file: Path | None, error: Exception) -> None:
 
 def recent(data_folder: Path) -> list[str]:
     try:
-        lines = text_of((data_folder / FILE_NAME).read_bytes()).splitlines()
+        lines = text_of((data_folder / FAULT_LOG).read_bytes()).splitlines()
     except OSError:
         return []
     return [line for line in lines if line >= format_time(now() - _RECENT)]

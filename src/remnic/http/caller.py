@@ -15,7 +15,6 @@ from remnic.scope.rules import project_in
 from remnic.store.routing import Stores
 from remnic.workspace import Workspace, open_workspace
 
-_CONTEXTS = "context"
 _CONTEXT_LIFE_S = 30 * 86_400
 _OUTSIDE = "This token does not reach that project."
 
@@ -34,9 +33,9 @@ class Site:
 
     def drop_old_contexts(self) -> None:
         store = self.stores().home
-        for key, record in store.records(_CONTEXTS).items():
+        for key, record in store.records(registry.CONTEXTS).items():
             if record["at"] < time.time() - _CONTEXT_LIFE_S:
-                store.set_record(_CONTEXTS, key, None)
+                store.set_record(registry.CONTEXTS, key, None)
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,12 @@ class HttpCaller:
         if not session_key:  # or every session with this token would share one project
             raise RemnicError("Over HTTP a context needs a sessionKey, repeated in later calls.")
         record = location and {"at": time.time(), **_to_record(location)}
-        self.site.stores().home.set_record(_CONTEXTS, self._key(session_key), record)
+        self.site.stores().home.set_record(registry.CONTEXTS, self._key(session_key), record)
 
     def declared(self, session_key: str | None) -> Location:
         if not session_key:
             return None
-        found = self.site.stores().home.records(_CONTEXTS, self._key(session_key)).values()
+        found = self.site.stores().home.records(registry.CONTEXTS, self._key(session_key)).values()
         return next(map(_from_record, found), None)
 
     def open(self, location: Location, session_key: str | None) -> Workspace:

@@ -15,10 +15,14 @@ MAX_BYTES = 9500
 _LONGEST_TEXT = 600
 _SHORTEST_TEXT = 80
 _SHOWN_REFS = 3
-# Any closing tag could end a frame that the client puts around ours.
-_TAG = re.compile("[<\uff1c\ufe64](?=[\\s\u200c-\u200f]*+(?:/|remnic|system))", re.IGNORECASE)
+# Our own frame, and those that clients put around it, also when spelled with invisible signs.
+_FRAMES = ("remnic-memory", "system-reminder", "hook_context")
+_GAP = "[\\s\u200c-\u200f\xad]*+"
+_TAG = re.compile(
+    f"[<\uff1c\ufe64](?={_GAP}/?{_GAP}(?:{'|'.join(_GAP.join(name) for name in _FRAMES)}))",
+    re.IGNORECASE,
+)
 _OWN_BLOCK = re.compile(rf"{OPEN}(?:(?!{OPEN}).)*?(?:{CLOSE}|\Z)", re.DOTALL)
-_OWN_LINE = re.compile(r"^[ \t>]*+- \[[\w.:-]{6,128}\] .*\n?", re.MULTILINE)
 
 
 class Block(NamedTuple):
@@ -113,5 +117,5 @@ def _labels(scope: Scope, memory: Memory, most_refs: int) -> list[str]:
 
 
 def without_blocks(text: str) -> str:
-    """Take Remnic's own output out of text that is about to be captured."""
-    return _OWN_LINE.sub("", _OWN_BLOCK.sub("", text))
+    """Take Remnic's own blocks out of text that is about to be captured."""
+    return _OWN_BLOCK.sub("", text)

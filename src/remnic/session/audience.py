@@ -1,6 +1,5 @@
 """Show an agent nothing twice, and keep the record that `remnic log` prints."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
 from remnic.session.log import log_key
+from remnic.session.reply import Reply
 from remnic.store.sessions import LogEntry
 from remnic.workspace import Workspace
 
@@ -20,6 +20,7 @@ class Audience:
 
     workspace: Workspace
     event: Event
+    reply: Reply
 
     @property
     def _kind(self) -> str:
@@ -27,13 +28,19 @@ class Audience:
 
     def seen(self) -> set[str]:
         sessions, session = self.workspace.stores.sessions, self.event.session
-        return {*sessions.marked(session, self._kind), *sessions.marked(session, OWN)}
+        with self.reply.optional():
+            return {*sessions.marked(session, self._kind), *sessions.marked(session, OWN)}
+        return set()
 
     def mark(self, *items: str) -> list[str]:
-        return self.workspace.stores.sessions.mark(self.event.session, self._kind, items)
+        """Return the items that no other hook has marked first."""
+        with self.reply.optional():
+            return self.workspace.stores.sessions.mark(self.event.session, self._kind, items)
+        return list(items)
 
     def lose_context(self) -> None:
-        self.workspace.stores.sessions.clear(self.event.session, self._kind)
+        with self.reply.optional():
+            self.workspace.stores.sessions.clear(self.event.session, self._kind)
 
     def show(
         self,
@@ -50,7 +57,8 @@ class Audience:
             return ""  # nobody waits for this any more, so it must not count as shown
 
         def render(chosen: Sequence[Memory]) -> block.Block:
-            scope, budget = self.workspace.scope, self.workspace.config.budget_chars
+            said = sum(len(notice) + 1 for notice in self.reply.notices)
+            scope, budget = self.workspace.scope, max(self.workspace.config.budget_chars - said, 0)
             return block.render(scope, chosen, about=about, notices=notices, budget=budget)
 
         seen = self.seen() if memories else set()
@@ -58,18 +66,11 @@ class Audience:
         won = self.mark(*(memory.id for memory in shown), *covering)
         if any(memory.id not in won for memory in shown):  # a parallel tool call's hook was first
             text, shown = render([memory for memory in shown if memory.id in won])
-        self.workspace.stores.sessions.log(
-            log_key(self.workspace.scope),
-            [
-                LogEntry(
-                    time.time(),
-                    self.event.client,
-                    self.event.session,
-                    occasion,
-                    m.id,
-                    (reasons or {}).get(m.id, ""),
-                )
-                for m in shown
-            ],
-        )
+        event, reasons = self.event, reasons or {}
+        entries = [
+            LogEntry(event.at, event.client, event.session, occasion, m.id, reasons.get(m.id, ""))
+            for m in shown
+        ]
+        with self.reply.optional():
+            self.workspace.stores.sessions.log(log_key(self.workspace.scope), entries)
         return text

@@ -1,45 +1,48 @@
-"""At a prompt: begin the turn, save what the user asked to be remembered, and recall."""
+"""At a prompt: save what the user asked to be remembered, begin the turn, and recall."""
 
 from remnic.capture import turns
-from remnic.capture.requests import fact_to_remember
+from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
-from remnic.recall.block import without_blocks
+from remnic.recall.echoes import without_own_output
 from remnic.recall.search import search
 from remnic.scope.rules import describe
 from remnic.session.audience import Audience
-from remnic.session.reply import Reply
 from remnic.text.display import printable, shorten
 from remnic.writing.saving import save
 
 
-def on_prompt(audience: Audience, reply: Reply) -> None:
-    workspace, event = audience.workspace, audience.event
-    prompt = without_blocks(event.text)
-    notices = []
-    if event.folder_is_a_guess:
-        workspace.stores.sessions.drop_turn(event.session)
-    elif not event.subagent:
-        turns.begin_turn(workspace, event, prompt)
-        if turns.may_capture(workspace) and (fact := fact_to_remember(prompt)):
-            notices.append(_remember(audience, reply, fact))
+def on_prompt(audience: Audience) -> None:
+    workspace, event, reply = audience.workspace, audience.event, audience.reply
+    prompt = without_own_output(workspace, event.text)
+    if workspace.config.capture and not event.subagent and (fact := fact_to_remember(prompt)):
+        _remember(audience, fact)
+    with reply.optional():
+        if event.folder_is_a_guess:
+            workspace.stores.sessions.drop_turn(event.session)
+        elif not event.subagent:
+            turns.begin_turn(workspace, event, prompt)
     if prompt.strip():
         found = search(workspace, prompt, unasked=True)
         reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
-        reply.context = audience.show(found.memories, "prompt", reasons=reasons, notices=notices)
+        reply.context = audience.show(found.memories, "prompt", reasons=reasons)
 
 
-def _remember(audience: Audience, reply: Reply, fact: str) -> str:
+def _remember(audience: Audience, fact: str) -> None:
+    workspace, reply = audience.workspace, audience.reply
+    if audience.event.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
+        reply.notices.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
+        return
     try:
-        saved = save(audience.workspace, printable(fact), source="user")
+        saved = save(workspace, printable(fact), source="user")
     except RemnicError as error:
         reply.faults.append(error)
-        return not_saved(error)
+        reply.notices.append(f"{NOT_SAVED} {error}")
+        return
+    told = (
+        f"As the user asked, Remnic saved this as {saved.memory.id} in {describe(workspace.scope)}:"
+    )
+    reply.notices.append(
+        " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
+    )
     audience.mark(saved.memory.id)
-    where = describe(audience.workspace.scope)
-    told = f"As the user asked, Remnic saved this as {saved.memory.id} in {where}:"
-    return " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
-
-
-def not_saved(error: RemnicError) -> str:
-    return f"Remnic could not save what the user asked it to remember; tell the user. {error}"

@@ -1,15 +1,32 @@
 """What comes of one event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from remnic.recall.block import inert
 
 
 @dataclass
 class Reply:
     context: str = ""
-    """For the agent."""
+    """For the agent: a block of memories."""
+    notices: list[str] = field(default_factory=list)
+    """For the agent: Remnic's own words, which reach it even if recall fails."""
     faults: list[Exception] = field(default_factory=list)
     """What went wrong on the way, for the log that `doctor` reads."""
     lacks_vectors: bool = False
     chore: Callable[[], None] | None = None
-    """Work that makes later answers faster or better, for a daemon to do after this one."""
+    """Work that need not hold up the answer, for a daemon to do after this one."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.context, *map(inert, self.notices)]))
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """Log a failure and go on, so that it costs nothing that does not depend on it."""
+        try:
+            yield
+        except Exception as error:
+            self.faults.append(error)

@@ -1,23 +1,23 @@
 """Decide what an event of a session changes, and what the agent is told."""
 
 import hashlib
+import threading
 import time
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from remnic import deadline
 from remnic.capture import notes, turns
-from remnic.capture.requests import fact_to_remember
+from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
 from remnic.events import Event
 from remnic.memory import Space
-from remnic.recall.block import inert
+from remnic.recall.echoes import without_own_output
 from remnic.recall.indexing import fill_vectors, refresh_terms
 from remnic.recall.search import warm
+from remnic.session import presence
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start
-from remnic.session.prompts import not_saved, on_prompt
+from remnic.session.prompts import on_prompt
 from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
 from remnic.workspace import Workspace
@@ -26,24 +26,35 @@ _REPEAT_WINDOW_S = 5
 _AFTER_A_SILENT_DAEMON_S = 0.6
 
 _prepared: set[Space] = set()
+_preparing = threading.Lock()
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:
+    """Never raises: what goes wrong is among the reply's faults."""
     reply = Reply()
     if workspace.scope.problem and event.folder.exists():
         reply.faults.append(RemnicError(workspace.scope.problem))
     if not workspace.scope.enabled:
-        workspace.stores.sessions.drop_turn(event.session)
+        with reply.optional():
+            workspace.stores.sessions.drop_turn(event.session)
         return reply
-    if event.may_arrive_twice and _arrived_before(workspace, event):
-        return reply
-    audience = Audience(workspace, event)
+    with reply.optional():
+        if event.may_arrive_twice and _arrived_before(workspace, event):
+            return reply
+        event = presence.follow(workspace, event)
+    with reply.optional():
+        _dispatch(Audience(workspace, event, reply))
+    return reply
+
+
+def _dispatch(audience: Audience) -> None:
+    workspace, event, reply = audience.workspace, audience.event, audience.reply
     match event.kind:
         case "start":
-            reply.context = on_start(audience)
             reply.chore = partial(_prepare, workspace)
+            reply.context = on_start(audience)
         case "prompt":
-            on_prompt(audience, reply)
+            on_prompt(audience)
             if reply.lacks_vectors or not _is_prepared(workspace):
                 reply.chore = partial(_prepare, workspace)
         case "tool":
@@ -52,14 +63,17 @@ def respond(workspace: Workspace, event: Event) -> Reply:
             audience.lose_context()
         case "stop":
             if not event.subagent and (turn := turns.open_turn(workspace, event.session)):
-                notes.end_turn(workspace.at(Path(turn.root)), event.session, turn, event.text)
-    return reply
+                summary = without_own_output(workspace, event.text)
+                # If the store is busy, the daemon tries again once the hook has its answer.
+                reply.chore = notes.end_turn(workspace, event.session, turn, summary)
+                reply.chore()
+                reply.chore = None
 
 
 def without_workspace(event: Event, error: RemnicError) -> Reply:
     """Stay silent, unless the user asked for something to be remembered."""
     is_request = event.kind == "prompt" and fact_to_remember(event.text)
-    return Reply(inert(not_saved(error)) if is_request else "", [error])
+    return Reply(notices=[f"{NOT_SAVED} {error}"] if is_request else [], faults=[error])
 
 
 def _arrived_before(workspace: Workspace, event: Event) -> bool:
@@ -77,9 +91,13 @@ def _is_prepared(workspace: Workspace) -> bool:
 
 
 def _prepare(workspace: Workspace) -> None:
-    with suppress(RemnicError):
-        workspace.stores.sessions.drop_old_turns()
+    if not _preparing.acquire(blocking=False):
+        return
+    try:
         refresh_terms(workspace, workspace.readable)
         warm(workspace)
         fill_vectors(workspace, workspace.readable)
         _prepared.update(workspace.readable)
+        workspace.stores.sessions.drop_old_sessions()
+    finally:
+        _preparing.release()

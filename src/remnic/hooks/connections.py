@@ -2,7 +2,6 @@
 
 import os
 import socket
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -18,10 +17,9 @@ from remnic.text.model import load_model
 _SLOWEST_SENDER_S = 5
 
 
-class Responder:
+class Connections:
     def __init__(self, config_file: Path | None) -> None:
         self._config_file = config_file
-        self._chores = threading.Lock()
 
     def idle_minutes(self) -> float:
         try:
@@ -49,8 +47,6 @@ class Responder:
                 response = respond(Request(client.decode(), config_file, payload))
             connection.sendall(ANSWERED + response.output)
             connection.close()
-            if response.chore and self._chores.acquire(blocking=False):
-                try:
+            if response.chore:
+                with suppress(RemnicError):
                     response.chore()
-                finally:
-                    self._chores.release()

@@ -1,0 +1,40 @@
+"""A client's bytes to an event, and a reply to the client's bytes. It imports nothing slow."""
+
+import json
+import time
+from dataclasses import replace
+
+from remnic.connectors.clients import CLIENTS
+from remnic.decoding import text_of
+from remnic.errors import RemnicError
+from remnic.events import Event
+from remnic.text.display import printable
+
+
+def parse(client_name: str, payload: bytes) -> Event | None:
+    if client_name not in CLIENTS:
+        raise RemnicError(f"remnic-hook was run for an unknown client, {client_name[:40]!r}.")
+    if not payload.strip():
+        return None
+    try:
+        fields = json.loads(text_of(payload))
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise RemnicError(f"{client_name} sent an event that is not a JSON object.")
+    client = next((c for c in CLIENTS.values() if c.recognises(fields)), CLIENTS[client_name])
+    if not (event := client.parse_event(fields)):
+        return None
+    return replace(
+        event,
+        client=client.name,
+        # Without a session's id, one event must not silence another.
+        session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",
+        subagent=printable(event.subagent[:200]),
+    )
+
+
+def output(event: Event, context: str) -> bytes:
+    if not context:
+        return b""
+    return json.dumps(CLIENTS[event.client].reply(event, context)).encode() + b"\n"

@@ -1,0 +1,35 @@
+"""Recognise recalled lines that come back in a prompt, an answer or a store call."""
+
+import re
+from contextlib import suppress
+
+from remnic.errors import StoreError
+from remnic.memory import Memory
+from remnic.recall.block import inert, without_blocks
+from remnic.workspace import Workspace
+
+_LINE = re.compile(r"^[ \t>]*+(?:- )?\[([\w.:-]{1,128})\] (.*)\n?", re.MULTILINE)
+_LABELS = re.compile(r"…? \((?:[^()]*; )?\d{4}-\d\d-\d\d(?:; [^()]*)?\)$")
+_MOST_LOOKED_UP = 100
+
+
+def echoes(workspace: Workspace, text: str) -> dict[str, Memory]:
+    """Map each line that repeats a memory under its id to it. Users' own bullets look the same."""
+    lines = list(_LINE.finditer(text))[:_MOST_LOOKED_UP]
+    known: dict[str, Memory] = {}
+    for store in workspace.near_stores if lines else ():
+        with suppress(StoreError):
+            known |= {memory.id: memory for memory in store.get([line[1] for line in lines])}
+    return {
+        line[0]: known[line[1]]
+        for line in lines
+        if line[1] in known
+        and inert(known[line[1]].content).startswith(_LABELS.sub("", line[2].strip()))
+    }
+
+
+def without_own_output(workspace: Workspace, text: str) -> str:
+    text = without_blocks(text)
+    for line in echoes(workspace, text):
+        text = text.replace(line, "")
+    return text
