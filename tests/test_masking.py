@@ -26,6 +26,7 @@ SECRETS = [
     (f'"key": "{KEY_START}\\n{KEY_LINE}\\n', KEY_LINE),
     ("postgres://app:s3cr@t/x@db.internal/app", "s3cr"),
     ("redis://:hunter2@cache:6379", "hunter2"),
+    ("app:hunter2@tcp(db:3306)/app", "hunter2"),
     (f"https://{BODY}@github.com/acme/api", BODY),
     (f"https://hooks.slack.com/services/T01/B02/{BODY}", BODY),
     (f"Authorization: Bearer {BODY}", BODY),
