@@ -61,7 +61,10 @@ _PATTERNS = [
             r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]{1,500}+)</", re.I
         ),
     ),
-    ("password", re.compile(r"\w:(?P<secret>[^\s\"':]{1,200}?)@(?:tcp|unix)\(")),  # Go's DSN
+    (
+        "password",  # in Go's DSN
+        re.compile(r"\w(?<!\[masked):(?P<secret>[^\s\"':]{1,200}?)@(?:tcp|unix)\("),
+    ),
     ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
     (
         "webhook",
