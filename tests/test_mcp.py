@@ -53,7 +53,7 @@ async def test_the_five_tools_on_stdio(api):
             "tools"
         ]
         assert len(listed) == 5
-        assert len(json.dumps(listed)) < 4000
+        assert len(json.dumps(listed)) < 3500
         saved = await call("memory_store", content="Refunds retry.\nTwice.", entityRefs=["pay.py"])
         [id_] = re.findall(r"\[(\w+)\]", saved)
         replies = [

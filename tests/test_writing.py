@@ -39,6 +39,8 @@ def test_a_memory_as_json(api, cli):
         "category": "decision",
         "entityRefs": ["src/pay.py"],
         "tags": [],
+        "when": [],
+        "always": False,
         "namespace": API_NAMESPACE,
         "project": "github.com/acme/api",
         "scopeBranch": None,

@@ -61,6 +61,8 @@ class Folder:
         tags: Sequence[str] = (),
         scope: Level | None = None,
         supersedes: str | None = None,
+        when: Sequence[str] = (),
+        always: bool = False,
     ) -> Memory:
         """Save a memory, with secrets masked. A text that is active already returns that memory."""
         return save(
@@ -70,6 +72,8 @@ class Folder:
             category=category,
             refs=[refs] if isinstance(refs, str) else refs,
             tags=[tags] if isinstance(tags, str) else tags,
+            when=[when] if isinstance(when, str) else when,
+            always=always,
             level=scope,
             supersedes=supersedes,
         ).memory

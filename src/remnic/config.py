@@ -24,6 +24,8 @@ class Config:
     global_fallback: bool = True
     enabled: bool = True
     budget_chars: int = 2000
+    rules_budget_chars: int = 2000
+    eagerness: str = "normal"
     on_file_access: bool = True
     capture: bool = True
     model: str = "Xenova/all-MiniLM-L6-v2"
@@ -67,6 +69,15 @@ def _text(value: object) -> str:
     return value.strip()
 
 
+def _choice(*words: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(f"{', '.join(words[:-1])} or {words[-1]}")
+        return word
+
+    return read
+
+
 def _path(value: object) -> Path:
     return Path(os.path.expanduser(_text(value)))
 
@@ -92,6 +103,8 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "codingMode.globalFallback": ("global_fallback", _flag),
     "codingMode.enabled": ("enabled", _flag),
     "recall.budgetChars": ("budget_chars", _number(0, 1_000_000)),
+    "recall.rulesBudgetChars": ("rules_budget_chars", _number(0, 1_000_000)),
+    "recall.eagerness": ("eagerness", _choice("quiet", "normal", "eager")),
     "recall.onFileAccess": ("on_file_access", _flag),
     "capture.enabled": ("capture", _flag),
     "embedding.model": ("model", _text),

@@ -2,8 +2,8 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from remnic.dates import format_time, now
@@ -13,6 +13,8 @@ FORMAT = 1
 MAX_CONTENT_CHARS = 50_000
 MAX_REFS = 200
 MAX_TAGS = 50
+MAX_CUES = 5
+MAX_CUE_CHARS = 100
 
 Status = Literal["active", "superseded", "forgotten"]
 Level = Literal["project", "branch", "global"]
@@ -47,6 +49,16 @@ class Memory:
     category: str = "fact"
     entity_refs: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
+    """Cues: tasks or symptoms at which it is needed. They are searched, and not shown."""
+    always: bool = False
+    """A standing rule, which opens every context."""
+    awaits_keep: bool = False
+    """Someone other than the user asked for `always`, and `remnic keep` would grant it."""
+    quote: str | None = None
+    """The words that a model drew it from."""
+    session: str | None = None
+    """The session that it was learned in."""
     namespace: str
     project: str | None = None
     scope_branch: str | None = None
@@ -65,6 +77,7 @@ class Memory:
 
     def to_json(self) -> Json:
         """Return the stored fields as `--json` and `export` show them."""
+        rare = {"awaitsKeep": self.awaits_keep, "quote": self.quote, "session": self.session}
         return {
             "format": FORMAT,
             "id": self.id,
@@ -72,6 +85,8 @@ class Memory:
             "category": self.category,
             "entityRefs": list(self.entity_refs),
             "tags": list(self.tags),
+            "when": list(self.when),
+            "always": self.always,
             "namespace": self.namespace,
             "project": self.project,
             "scopeBranch": self.scope_branch,
@@ -83,7 +98,16 @@ class Memory:
             "supersededBy": self.superseded_by,
             "createdAt": format_time(self.created_at),
             "updatedAt": format_time(self.updated_at),
+            **{name: value for name, value in rare.items() if value},
         }
+
+
+def changed(memory: Memory, **fields: Any) -> Memory:
+    """Return a later version. Sync goes by its date, which moves on even if the clock has not."""
+    moment = datetime.now(UTC)
+    moment = moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+    later = max(moment, memory.updated_at + timedelta(milliseconds=1))
+    return replace(memory, **fields, updated_at=later)
 
 
 def space_of(memory: Memory) -> Space:

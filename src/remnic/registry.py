@@ -13,6 +13,7 @@ from remnic.scope import names
 from remnic.scope.checkout import Checkout, find_checkout
 from remnic.scope.names import Project
 from remnic.scope.origins import canonical_origin
+from remnic.scope.rules import Scope, project_in
 from remnic.store.protocol import Store
 from remnic.store.routing import Stores
 
@@ -26,6 +27,12 @@ _UNCAPPED_PREFIX = 40
 
 def key_of(project: Project) -> str:
     return f"{project.id} {project.name or ''}"
+
+
+def log_key(scope: Scope) -> str:
+    """Return what `sessions.db` files the scope's log and prompts under."""
+    project = project_in(scope)
+    return key_of(project) if project and scope.project_scope else "default"
 
 
 def fingerprint(space: Space) -> str:

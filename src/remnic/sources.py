@@ -10,8 +10,8 @@ Source = Literal["user", "agent", "session", "history", "import"]
 class Policy:
     automatic: bool = True
     """Nobody saved it on purpose, so it ranks below what was."""
-    unasked: Literal["relevant", "never"] = "never"
-    """What it takes for a hook to show it."""
+    unasked: Literal["relevant", "exact", "never"] = "never"
+    """What it takes for a hook to show it. "exact" is a diff, or a rare identifier."""
     opening: Literal["key facts", "recent work", "never"] = "never"
     """The part of the opening note that it may be in."""
     leaves_machine: bool = False
@@ -26,12 +26,16 @@ POLICIES: dict[str, Policy] = {
     "agent": _ON_PURPOSE,
     "import": _ON_PURPOSE,
     "session": Policy(unasked="relevant", opening="recent work", label="work note"),
-    "history": Policy(unasked="relevant", leaves_machine=True, label="commit"),
+    "history": Policy(unasked="exact", leaves_machine=True, label="commit"),
 }
 
 NOTES = tuple(name for name, row in POLICIES.items() if row.opening == "recent work")
 KEY_FACTS = tuple(name for name, row in POLICIES.items() if row.opening == "key facts")
 DELIBERATE = tuple(name for name, row in POLICIES.items() if not row.automatic)
+
+EXACT_ONLY = tuple(name for name, row in POLICIES.items() if row.unasked == "exact")
+FINDING = "finding"
+"""The category of a note from a turn that changed nothing. It needs a strong match."""
 
 
 def policy(source: str) -> Policy:

@@ -14,6 +14,7 @@ from remnic.hooks.entry import FAULT_LOG
 from remnic.memory import DEFAULT
 from remnic.projects import branches, links
 from remnic.recall.indexing import vector_label
+from remnic.recall.rules import standing_rules
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
 from remnic.store.protocol import ACTIVE, Selection
@@ -92,6 +93,13 @@ def _team_store(config: Config) -> Iterator[Check]:
 
 def _out_of_sight(workspace: Workspace) -> Iterator[Check]:
     scope, stores = workspace.scope, workspace.stores
+    if left_out := standing_rules(workspace).left_out:
+        ids = ", ".join(rule.id for rule in left_out)
+        yield Check(
+            "warning",
+            f"Standing rules past recall.rulesBudgetChars, recalled like any memory: {ids}",
+            "Shorten some, raise the budget, or run `remnic edit ID --no-always`.",
+        )
     if scope.linked:
         yield Check("ok", f"Linked to {', '.join(map(str, scope.linked))}")
     for offer in links.offers(workspace):

@@ -25,6 +25,7 @@ COMMANDS: Commands = {
     "list": "list.list_memories",
     "show": "show.show",
     "edit": "remember.edit",
+    "keep": "remember.keep",
     "forget": "forget.forget",
     "restore": "forget.restore",
     "move": "move.move",

@@ -10,6 +10,8 @@ def with_verdict(memory: Memory) -> Json:
 
 def brief(memory: Memory, longest: int) -> str:
     marks = ["stale"] if memory.stale else []
+    if memory.always or memory.awaits_keep:
+        marks.append("rule" if memory.always else "rule, once kept")
     if memory.status != "active":
         marks.append(memory.status)
     text = shorten(one_line(memory.content[: 4 * longest]), longest)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from remnic.cli.invocation import Invocation, read_text, tell
-from remnic.cli.options import Anywhere, Id, Refs, Tags
+from remnic.cli.options import Always, Anywhere, Cues, Id, Refs, Tags
 from remnic.memory import MAX_CONTENT_CHARS, Level
 from remnic.scope.rules import describe
 from remnic.writing import editing
@@ -22,6 +22,8 @@ def remember(
     tags: Tags = None,
     scope: Annotated[Level | None, Option(help="Default: the narrowest in use.")] = None,
     supersedes: Annotated[str | None, Option(metavar="ID", help="The memory it replaces.")] = None,
+    when: Cues = None,
+    always: Always = None,
 ) -> None:
     """Save a memory."""
     workspace = run.workspace()
@@ -32,6 +34,8 @@ def remember(
         category=category,
         refs=refs or (),
         tags=tags or (),
+        when=when or (),
+        always=bool(always),
         level=scope,
         supersedes=supersedes,
     )
@@ -51,11 +55,13 @@ def edit(
     refs: Refs = None,
     category: str | None = None,
     tags: Tags = None,
+    when: Cues = None,
+    always: Always = None,
     anywhere: Anywhere = False,
 ) -> None:
-    """Replace a memory's text, category, refs or tags. An empty --ref or --tag clears them."""
-    if text is None and not (refs or category or tags):
-        raise BadParameter("Give a new text, --category, --ref or --tag.")
+    """Replace a memory's text or other fields. An empty --ref, --tag or --when clears them."""
+    if text is None and always is None and not (refs or category or tags or when):
+        raise BadParameter("Give a new text, --category, --ref, --tag, --when or --always.")
     workspace = run.workspace()
     memory, masked = editing.edit(
         workspace,
@@ -64,6 +70,23 @@ def edit(
         category=category,
         refs=refs or None,
         tags=tags or None,
+        when=when or None,
+        always=always,
     )
     run.result(memory.to_json(), f"Changed {memory.id}.")
     tell(*Saved(memory, masked).remarks())
+
+
+def keep(
+    run: Invocation,
+    memory_ids: Annotated[list[str], Argument(metavar="ID...")],
+    anywhere: Anywhere = False,
+) -> None:
+    """Make a learned memory, or a rule that waits, your own."""
+    workspace = run.workspace()
+    found = [workspace.find(memory_id, anywhere=anywhere) for memory_id in memory_ids]
+    kept = [editing.keep(workspace, store, memory) for store, memory in found]
+    run.result(
+        kept[0].to_json() if len(kept) == 1 else {"memories": [m.to_json() for m in kept]},
+        "\n".join(f"Kept {m.id}{' as a standing rule' if m.always else ''}." for m in kept),
+    )

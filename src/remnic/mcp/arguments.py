@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field,
 from pydantic.alias_generators import to_camel
 
 from remnic.errors import RemnicError
-from remnic.memory import MAX_REFS, MAX_TAGS, Level
+from remnic.memory import MAX_CUES, MAX_REFS, MAX_TAGS, Level
 from remnic.recall.query import MAX_RESULTS
 from remnic.scope import names
 from remnic.scope.origins import canonical_origin
@@ -94,6 +94,8 @@ class Store(Located):
     entity_refs: Annotated[list[str], Field(max_length=MAX_REFS, fail_fast=True)] | None = None
     entity_ref: str | None = None
     tags: Annotated[list[str], Field(max_length=MAX_TAGS, fail_fast=True)] | None = None
+    when: Annotated[list[str], Field(max_length=MAX_CUES, fail_fast=True)] | str | None = None
+    always: bool | None = None
     scope: Level | None = None
     supersedes: Label | None = None
     dry_run: bool | None = None

@@ -73,6 +73,8 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         category=given.category or "fact",
         refs=[*(given.entity_refs or ()), *filter(None, [given.entity_ref])],
         tags=given.tags or (),
+        when=[given.when] if isinstance(given.when, str) else given.when or (),
+        always=bool(given.always),
         level=level,
         supersedes=given.supersedes,
         dry_run=bool(given.dry_run),

@@ -103,6 +103,16 @@ TOOLS = [
             "content": _text("One or two sentences that stand alone"),
             "category": _text("fact, decision, convention or preference"),
             "entityRefs": _texts("Paths of the files it is about"),
+            "when": _texts(
+                "Give 3 to 5 cues of up to 100 characters: what a user would type, or what error"
+                ' would show, when this is needed, in words the content lacks. For "Time.timeScale'
+                ' 0 stops coroutines": "pausing the game", "timer frozen in the menu"'
+            ),
+            "always": {
+                "type": "boolean",
+                "description": "Rare: only a rule the user set for nearly every task, such as"
+                ' "never push" or "use pnpm". It opens every session',
+            },
             "tags": _texts(),
             "scope": {
                 **_text("project holds on every branch; global is for the user's own preferences"),

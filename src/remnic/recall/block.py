@@ -41,9 +41,12 @@ def render(
     about: str = "",
     notices: Sequence[str] = (),
     budget: int | None = None,
+    most_bytes: int = MAX_BYTES,
+    heading: str = "",
+    longest: int = _LONGEST_TEXT,
 ) -> Block:
     """Frame as many memories as fit in `budget` characters. `notices` are Remnic's own words."""
-    heading = _heading(scope, about)
+    heading = heading or _heading(scope, about)
     footer = [inert(notice) for notice in notices]
     lines: list[str] = []
     shown = []
@@ -53,11 +56,12 @@ def render(
 
     def fits(line: str) -> bool:
         text = text_with([*lines, line])
-        return budget is None or (len(text) <= budget and len(text.encode()) <= MAX_BYTES)
+        return budget is None or (len(text) <= budget and len(text.encode()) <= most_bytes)
 
     for memory in memories:
-        line = entry(scope, memory)
-        if budget is not None and not lines and not fits(line):
+        line = entry(scope, memory, longest)
+        # Half a rule could say the opposite of the whole.
+        if budget is not None and not lines and not fits(line) and not memory.always:
             spare = budget - len(text_with([entry(scope, memory, 1)]))
             line = entry(scope, memory, min(max(spare, _SHORTEST_TEXT), _LONGEST_TEXT))
         if fits(line):

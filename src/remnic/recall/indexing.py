@@ -21,12 +21,14 @@ Progress = Callable[[int, int], None]
 """Told how much of how much is done."""
 
 _BATCH = 100
+_CUE_WEIGHT = 0.6
 _REFS_READ_AS_WORDS = 10
 
 
 def terms_of(memory: Memory) -> Terms:
     labels = " ".join([path_words(memory.entity_refs[:_REFS_READ_AS_WORDS]), *memory.tags])
     refs = {ref_term(ref) for ref in memory.entity_refs}
+    labels = "\n".join([labels, *memory.when])
     found = [*terms(memory.content), *sorted(set(terms(labels))), *sorted(refs)]
     return Terms(TERMS_VERSION, codes(found))
 
@@ -37,7 +39,11 @@ def vector_label(embedder: "Embedder") -> str:
 
 
 def embedding_of(embedder: "Embedder", memory: Memory) -> Embedding:
-    return Embedding(vector_label(embedder), embedder.embed(memory.content).tobytes())
+    """Cues are embedded apart: in one string with the text, they gain about half as much."""
+    vector = embedder.embed(memory.content)
+    if memory.when:
+        vector = embedder.blend(vector, memory.when, _CUE_WEIGHT)
+    return Embedding(vector_label(embedder), vector.tobytes())
 
 
 def refresh_terms(workspace: Workspace, spaces: Iterable[Space]) -> int:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from remnic.dates import parse_typed_time
-from remnic.errors import RemnicError
+from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.recall.freshness import freshened
 from remnic.store.protocol import Selection
@@ -79,6 +79,19 @@ def page(
     first = heapq.nlargest if order.endswith("desc") else heapq.nsmallest
     found = first(offset + limit, _matching(workspace, filters, spaces), key=date)
     return Page(_with_verdicts(workspace, filters, found[offset:]), total)
+
+
+def newest(workspace: Workspace, selection: Selection, most: int = 200) -> list[Memory]:
+    """Return `most` of each readable space. A team database that fails is left out."""
+    found: list[Memory] = []
+    for space in workspace.readable:
+        for store in workspace.stores.holding(space):
+            try:
+                found += islice(store.select(space, selection), most)
+            except StoreError:
+                if store is workspace.stores.home:
+                    raise
+    return sorted(found, key=lambda memory: memory.created_at, reverse=True)
 
 
 def _matching(workspace: Workspace, filters: Filters, spaces: Sequence[Space]) -> Iterator[Memory]:

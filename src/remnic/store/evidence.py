@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from remnic.store.protocol import Trait
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
@@ -26,8 +28,6 @@ class Probe:
     weights: Floats | None = None
     """How much each term counts, for a store that returns only its best matches."""
     vector: Floats | None = None
-    centre: Floats | None = None
-    """The mean vector of the searched memories."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Statistics:
     deliberate: int = 0
     total_length: int = 0
     embedded: int = 0
-    vector_sum: Floats | float = 0.0
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
@@ -51,13 +50,16 @@ class Candidates:
     ids: NDArray[np.object_]
     created: Integers
     length: Integers
-    automatic: Flags
+    traits: Integers
     cosine: Floats
     """To the probe's vector; NaN where there is no vector."""
-    centre_cosine: Floats
     posting_row: Integers
     posting_term: Integers
     posting_count: Integers
+
+    def having(self, trait: Trait) -> Flags:
+        flags: Flags = self.traits & trait.value != 0
+        return flags
 
 
 def concatenate(parts: Sequence[Candidates]) -> Candidates:

@@ -77,6 +77,9 @@ MIGRATIONS: list[LiteralString] = [
     """
     ALTER TABLE memories ADD terms_version integer NOT NULL DEFAULT 1;
     CREATE INDEX by_terms_version ON memories (space, terms_version);
+    ALTER TABLE memories ADD cues text NOT NULL DEFAULT '[]',
+        ADD standing smallint NOT NULL DEFAULT 0, ADD quote text, ADD session text;
+    CREATE INDEX rules ON memories (space, created, seq) WHERE standing = 1;
     """,
 ]
 

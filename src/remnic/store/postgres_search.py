@@ -14,7 +14,7 @@ from remnic.memory import Space
 from remnic.store import rows
 from remnic.store.evidence import Candidates, Probe, Statistics
 from remnic.store.segment import Row, Segment
-from remnic.store.sql import AUTOMATIC
+from remnic.store.sql import AUTOMATIC, TRAITS
 
 _BEST_PER_SOURCE = 50
 _NO_DATE = 2**62
@@ -56,13 +56,12 @@ class Search:
         return total
 
     def _read_totals(self, space_id: int, _revision: int, model: str | None, before: int) -> Any:
-        [(*counts, vector_sum)] = self._execute(
+        return self._execute(
             f"SELECT count(*), count(*) FILTER (WHERE NOT {AUTOMATIC}),"
-            " coalesce(sum(cardinality(terms)), 0), count(*) FILTER (WHERE model = ?),"
-            f" sum(vector) FILTER (WHERE model = ?) FROM memories WHERE {_ADMITTED}",
-            (model, model, space_id, before),
-        )
-        return *counts, 0.0 if vector_sum is None else vector_sum.to_numpy().astype(np.float32)
+            " coalesce(sum(cardinality(terms)), 0), count(*) FILTER (WHERE model = ?)"
+            f" FROM memories WHERE {_ADMITTED}",
+            (model, space_id, before),
+        )[0]
 
     def candidates(self, spaces: Sequence[Space], probe: Probe) -> list[Candidates]:
         return [self._best(space_id, probe) for space_id, _ in self._revisions(spaces)]
@@ -72,25 +71,25 @@ class Search:
         before = _NO_DATE if probe.before is None else probe.before
         weights = np.ones(len(probe.terms)) if probe.weights is None else probe.weights
         sources: list[str] = []
-        parameters: list[object] = [probe.model, probe.vector, probe.model, probe.centre]
+        parameters: list[object] = [probe.model, probe.vector]
         for part in (slice(probe.words), slice(probe.words, None)):
             if part.stop is not None or len(probe.terms[part]):
                 terms = _array(probe.terms[part])
                 sources.append(_BEST_BY_TERMS)
                 parameters += space_id, terms, before, _array(weights[part]), terms
-        if probe.vector is not None and probe.centre is not None:
+        if probe.vector is not None:
             sources.append(_BEST_BY_MEANING)
-            parameters += space_id, before, probe.model, probe.vector - probe.centre
+            parameters += space_id, before, probe.model, probe.vector
         found = self._execute(
-            f"SELECT seq, id, created, {AUTOMATIC}, array_send(terms), {_COSINE}, {_COSINE}"
+            f"SELECT seq, id, created, {TRAITS}, array_send(terms), {_COSINE}"
             f" FROM memories WHERE seq = ANY (ARRAY(({') UNION ('.join(sources)}))) ORDER BY seq",
             parameters,
         )
         segment = Segment(
             (Row._make((*row[:4], _packed(row[4]), None)) for row in found), len(found)
         )
-        cosine, centre_cosine = np.array([row[5:] for row in found], np.float32).reshape(-1, 2).T
-        return segment.with_cosines(probe, np.ones(len(found), bool), cosine, centre_cosine)
+        cosine = np.array([row[5] for row in found], np.float32)
+        return segment.with_cosines(probe, np.ones(len(found), bool), cosine)
 
     def _revisions(self, spaces: Sequence[Space]) -> list[Any]:
         wanted = " OR ".join(["(namespace = ? AND project = ? AND branch = ?)"] * len(spaces))

@@ -1,5 +1,6 @@
 """What the rest of Remnic asks of a store."""
 
+import enum
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,6 +11,16 @@ from remnic.memory import Memory, Space
 
 if TYPE_CHECKING:
     from remnic.store.evidence import Candidates, Probe, Statistics
+
+
+class Trait(enum.IntFlag):
+    """What the ranker must know of a memory before it has loaded it."""
+
+    AUTOMATIC = enum.auto()
+    EXACT_ONLY = enum.auto()
+    FINDING = enum.auto()
+    CUED = enum.auto()
+    RULE = enum.auto()
 
 
 class Embedding(NamedTuple):
@@ -24,7 +35,7 @@ class Terms(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A memory with what is derived from it. With no embedding, one for the same text is kept."""
+    """A memory with what is derived from it. With no embedding, one that still fits is kept."""
 
     memory: Memory
     terms: Terms
@@ -42,6 +53,7 @@ class Selection:
     since: datetime | None = None
     superseded_by: str | None = None
     lacking_model: str | None = None
+    only_rules: bool = False
 
 
 EVERYTHING = Selection()
@@ -63,7 +75,7 @@ class Store(Protocol):
         """Insert memories, or replace those with the same ids."""
 
     def set_embeddings(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
-        """Store vectors, except for memories whose text has changed since."""
+        """Store vectors, except for memories whose text or cues have changed since."""
 
     def with_terms_before(self, space: Space, version: int, most: int) -> list[str]:
         """Return the ids of some memories whose terms are of an earlier version."""

@@ -10,8 +10,9 @@ from remnic.memory import Memory, Space
 
 COLUMNS = (
     "id, content, category, refs, tags, source, author, written_on, written_at, status,"
-    " superseded_by, created, updated, anchors"
+    " superseded_by, created, updated, anchors, cues, standing, quote, session"
 )
+STANDING, AWAITS_KEEP = 1, 2
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -55,11 +56,15 @@ def to_row(memory: Memory) -> tuple[object, ...]:
         to_microseconds(memory.created_at),
         to_microseconds(memory.updated_at),
         json.dumps(dict(memory.anchors)),
+        json.dumps(memory.when),
+        STANDING if memory.always else AWAITS_KEEP if memory.awaits_keep else 0,
+        memory.quote,
+        memory.session,
     )
 
 
 def to_memory(space: Space, row: Sequence[Any]) -> Memory:
-    refs, tags, anchors = json.loads(f"[{row[3]},{row[4]},{row[13]}]")
+    refs, tags, anchors, cues = json.loads(f"[{row[3]},{row[4]},{row[13]},{row[14]}]")
     return Memory(
         id=row[0],
         content=row[1],
@@ -78,4 +83,9 @@ def to_memory(space: Space, row: Sequence[Any]) -> Memory:
         created_at=from_microseconds(row[11]),
         updated_at=from_microseconds(row[12]),
         anchors=anchors,
+        when=tuple(cues),
+        always=row[15] == STANDING,
+        awaits_keep=row[15] == AWAITS_KEEP,
+        quote=row[16],
+        session=row[17],
     )

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from remnic.store.evidence import Candidates, Flags, Floats, Integers, Probe, Statistics
+from remnic.store.protocol import Trait
 
 
 class Row(NamedTuple):
     seq: int
     id: str
     created: int
-    automatic: bool
+    traits: int
     terms: bytes
     vector: bytes | None
 
@@ -28,16 +29,13 @@ class Segment:
                     self._vectors = np.zeros((most_rows, len(vector) // 4), np.float32)
                 self._vectors[at] = np.frombuffer(vector, "<f4")
             kept.append((*row, bool(vector)))
-        seqs, ids, created, automatic, terms, embedded = (
-            zip(*kept, strict=True) if kept else [()] * 6
-        )
+        seqs, ids, created, traits, terms, embedded = zip(*kept, strict=True) if kept else [()] * 6
         self._vectors = self._vectors[: len(kept)]
-        self._vector_sum = self._vectors.sum(axis=0)
-        self._last_centre: tuple[bytes, Floats] | None = None
         self.seqs = np.array(seqs, np.int64)
         self._ids = np.array(ids, object)
         self._created = np.array(created, np.int64)
-        self._automatic = np.array(automatic, bool)
+        self._traits = np.array(traits, np.uint8)
+        self._deliberate = self._traits & Trait.AUTOMATIC.value == 0
         self._embedded = np.array(embedded, bool)
         self._length = np.array([len(packed) // 4 for packed in terms], np.int32)
 
@@ -60,26 +58,23 @@ class Segment:
         return Statistics(
             frequencies,
             memories=int(np.count_nonzero(kept)),
-            deliberate=int(np.count_nonzero(kept & ~self._automatic)),
+            deliberate=int(np.count_nonzero(kept & self._deliberate)),
             total_length=int(self._length.sum(where=kept)),
             embedded=embedded,
-            vector_sum=self._vector_sum - self._vectors[~kept].sum(axis=0) if embedded else 0.0,
         )
 
     def candidates(self, probe: Probe, current: Flags) -> Candidates:
         """Return every admitted row or, if the probe has no vector, those that hold a term."""
         kept = self._admitted(probe, current)
-        if probe.vector is None or probe.centre is None or not self._vectors.size:
+        if probe.vector is None or not self._vectors.size:
             matched = np.zeros_like(kept)
             matched[self._rows[self._postings(probe, kept)[0]]] = True
             unknown = np.full(np.count_nonzero(matched), np.nan, np.float32)
-            return self.with_cosines(probe, matched, unknown, unknown)
+            return self.with_cosines(probe, matched, unknown)
         cosine = np.where(self._embedded, self._vectors @ probe.vector, np.float32("nan"))
-        return self.with_cosines(probe, kept, cosine[kept], self._centre_cosine(probe.centre)[kept])
+        return self.with_cosines(probe, kept, cosine[kept])
 
-    def with_cosines(
-        self, probe: Probe, kept: Flags, cosine: Floats, centre_cosine: Floats
-    ) -> Candidates:
+    def with_cosines(self, probe: Probe, kept: Flags, cosine: Floats) -> Candidates:
         postings, terms = self._postings(probe, kept)
         rows = self._rows[postings]
         chosen = slice(None) if kept.all() else np.flatnonzero(kept)
@@ -87,20 +82,12 @@ class Segment:
             ids=self._ids[chosen],
             created=self._created[chosen],
             length=self._length[chosen],
-            automatic=self._automatic[chosen],
+            traits=self._traits[chosen],
             cosine=cosine,
-            centre_cosine=centre_cosine,
             posting_row=rows if isinstance(chosen, slice) else (np.cumsum(kept) - 1)[rows],
             posting_term=terms,
             posting_count=self._counts[postings],
         )
-
-    def _centre_cosine(self, centre: Floats) -> Floats:
-        # The centre moves only when a memory is written, and this is half the cost of a search.
-        last = self._last_centre
-        if last is None or last[0] != centre.tobytes():
-            last = self._last_centre = centre.tobytes(), self._vectors @ centre
-        return last[1]
 
     def _admitted(self, probe: Probe, current: Flags) -> Flags:
         return current if probe.before is None else current & (self._created < probe.before)

@@ -17,6 +17,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS presence (
         session PRIMARY KEY, project, client, first_root, root, folder, in_turn, at);
     CREATE INDEX IF NOT EXISTS by_project ON presence (project, at);
+    CREATE TABLE IF NOT EXISTS usual (place PRIMARY KEY, model, prompts, vector);
     CREATE TABLE IF NOT EXISTS log (  -- `place` is the project's key
         seq INTEGER PRIMARY KEY, place, at, client, session, occasion, memory, reason);
 """
@@ -103,6 +104,14 @@ class Sessions:
         for table in ("turns", "presence"):
             self.file.execute(f"DELETE FROM {table} WHERE at < ?", time.time() - _SESSION_LIFE_S)
 
+    def usual_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
+        """Return how many of a project's prompts have been averaged, and their mean vector."""
+        sql = "SELECT prompts, vector FROM usual WHERE place = ? AND model = ?"
+        return next(iter(self.file.execute(sql, key, model)), None)
+
+    def set_usual_prompt(self, key: str, model: str, prompts: int, vector: bytes) -> None:
+        self.file.execute("REPLACE INTO usual VALUES (?, ?, ?, ?)", key, model, prompts, vector)
+
     def log(self, key: str, entries: Sequence[LogEntry]) -> None:
         added = self.file.execute_many(
             "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
@@ -129,6 +138,7 @@ class Sessions:
     def forget_project(self, project: str, key: str) -> bool:
         """Drop all that its sessions left here, and tell whether there was any."""
         dropped = self.file.execute("DELETE FROM log WHERE place = ? RETURNING 1", key)
+        dropped += self.file.execute("DELETE FROM usual WHERE place = ? RETURNING 1", key)
         for table in ("turns", "presence"):
             dropped += self.file.execute(
                 f"DELETE FROM {table} WHERE project = ? RETURNING 1", project

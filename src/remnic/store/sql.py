@@ -8,15 +8,27 @@ from typing import Any
 
 from remnic.errors import StoreError
 from remnic.memory import Memory, Space, space_of
-from remnic.sources import DELIBERATE
+from remnic.sources import DELIBERATE, EXACT_ONLY, FINDING
 from remnic.store import rows
-from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summary
+from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summary, Trait
 
 SPACE_ID = "(SELECT id FROM spaces WHERE namespace = ? AND project = ? AND branch = ?)"
 AUTOMATIC = f"source NOT IN ({', '.join(map(repr, DELIBERATE))})"
+_CONDITIONS = {
+    Trait.AUTOMATIC: AUTOMATIC,
+    Trait.EXACT_ONLY: f"source IN ({', '.join(map(repr, EXACT_ONLY))})",
+    Trait.FINDING: f"category = '{FINDING}' AND {AUTOMATIC}",
+    Trait.CUED: "cues <> '[]'",
+    Trait.RULE: f"standing = {rows.STANDING}",
+}
+TRAITS = " + ".join(
+    f"CASE WHEN {sql} THEN {bit.value} ELSE 0 END" for bit, sql in _CONDITIONS.items()
+)
 _LARGEST_PAGE = 500
 _STORED = [*rows.COLUMNS.split(", "), "space", "revision", "digest", "terms", "terms_version"]
-_KEEP_VECTOR = "excluded.model = '' AND excluded.digest = memories.digest"
+_KEEP_VECTOR = (
+    "excluded.model = '' AND excluded.digest = memories.digest AND excluded.cues = memories.cues"
+)
 
 
 def marks(values: Sequence[object]) -> str:
@@ -82,7 +94,7 @@ class SqlStore(ABC):
             revised = {space: self._revise(space) for space in spaces}
             self._execute_many(
                 "UPDATE memories SET model = ?, vector = ?"
-                ", revision = ? WHERE space = ? AND id = ? AND digest = ?",
+                ", revision = ? WHERE space = ? AND id = ? AND digest = ? AND cues = ?",
                 [
                     (
                         model,
@@ -90,6 +102,7 @@ class SqlStore(ABC):
                         *reversed(revised[space_of(memory)]),
                         memory.id,
                         rows.digest(memory.content),
+                        json.dumps(memory.when),
                     )
                     for memory, (model, vector) in embedded
                 ],
@@ -212,6 +225,8 @@ def _conditions(space: Space, selection: Selection) -> tuple[str, list[object]]:
         if values:
             conditions.append(f"{column} IN ({marks(values)})")
             parameters += values
+    if selection.only_rules:
+        conditions.append(f"standing = {rows.STANDING}")
     text = selection.same_text_as
     for condition, value in (
         ("digest = ?", None if text is None else rows.digest(text)),

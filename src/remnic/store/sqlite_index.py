@@ -7,7 +7,7 @@ import numpy as np
 
 from remnic.store.evidence import Flags
 from remnic.store.segment import Row, Segment
-from remnic.store.sql import AUTOMATIC
+from remnic.store.sql import TRAITS
 
 _LONGEST_TAIL = 200
 
@@ -59,7 +59,7 @@ def _load(connection: apsw.Connection, space_id: int, model: str | None, after: 
     source = "FROM memories INDEXED BY by_revision WHERE space = ?1 AND revision > ?2"
     most_rows = connection.execute(f"SELECT count(*) {source}", (space_id, after)).get
     found = connection.execute(
-        f"SELECT seq, id, created, {AUTOMATIC}, terms, CASE model WHEN ?3 THEN vector END"
+        f"SELECT seq, id, created, {TRAITS}, terms, CASE model WHEN ?3 THEN vector END"
         f" {source} AND status = 'active'",
         (space_id, after, model),
     )

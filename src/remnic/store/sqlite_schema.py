@@ -60,6 +60,11 @@ MIGRATIONS = [
     """
     ALTER TABLE memories ADD terms_version INTEGER NOT NULL DEFAULT 1;
     CREATE INDEX by_terms_version ON memories (space, terms_version);
+    ALTER TABLE memories ADD cues TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE memories ADD standing INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE memories ADD quote TEXT;
+    ALTER TABLE memories ADD session TEXT;
+    CREATE INDEX rules ON memories (space, created, seq) WHERE standing = 1;
     """,
 ]
 

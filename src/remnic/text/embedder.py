@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +42,9 @@ class Embedder:
     def embed(self, text: str) -> Vector:
         encoding = self._tokenizer.encode(text[:_MOST_CHARS])
         return _unit(self._token_vectors(encoding.ids).mean(axis=0))
+
+    def blend(self, vector: Vector, texts: Sequence[str], weight: float) -> Vector:
+        return _unit(vector + weight * np.sum([self.embed(text) for text in texts], axis=0))
 
     def embed_query(self, text: str, weight_of: Callable[[str], float], most_tokens: int) -> Vector:
         """Pool the tokens by their words' weights, so that what sets a query apart leads it."""

@@ -32,6 +32,11 @@ class Line(BaseModel):
     category: str = "fact"
     entity_refs: _Strings = ()
     tags: _Strings = ()
+    when: _Strings = ()
+    always: bool = False
+    awaits_keep: bool = False
+    quote: str | None = None
+    session: str | None = None
     namespace: str | None = None
     project: str | None = None
     scope_branch: str | None = None

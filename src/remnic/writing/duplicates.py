@@ -18,9 +18,7 @@ def near_duplicate(store: Store, memory: Memory, embedding: Embedding | None) ->
     own = set(terms(memory.content))
     if embedding:
         vector = np.frombuffer(embedding.vector, "<f4")
-        probe = Probe(
-            terms=np.zeros(0, np.int32), model=embedding.model, vector=vector, centre=vector * 0
-        )
+        probe = Probe(terms=np.zeros(0, np.int32), model=embedding.model, vector=vector)
     else:
         asked = sorted(own)[:_MOST_TERMS]
         probe = Probe(terms=np.array(codes(asked), np.int32), words=len(asked))

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from remnic.dates import now
 from remnic.errors import NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, space_fields, space_of
+from remnic.memory import GLOBAL, Memory, Space, changed, space_fields, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy
@@ -20,11 +19,11 @@ def _change(store: Store, memory: Memory, how: Callable[[Memory], Memory]) -> Ad
     """Apply a change to the memory as it is now, so that no other writer's change is undone."""
     with store.transaction(space_of(memory)):
         for present in store.get([memory.id]):
-            changed = admit(how(present))
-            if changed.memory != present:
-                changed = changed._replace(memory=replace(changed.memory, updated_at=now()))
-                write(store, [changed])
-            return changed
+            admitted = admit(how(present))
+            if admitted.memory != present:
+                admitted = admitted._replace(memory=changed(admitted.memory))
+                write(store, [admitted])
+            return admitted
     raise NotFoundError(f"Memory {memory.id} was not found.")
 
 
@@ -42,6 +41,19 @@ def restore(store: Store, memory: Memory) -> Memory:
     return _change(store, memory, lambda m: replace(m, status="active", superseded_by=None)).memory
 
 
+def keep(workspace: Workspace, store: Store, memory: Memory) -> Memory:
+    """Make a memory the user's own, and a standing rule if it was waiting to be one."""
+    if memory.status != "active":
+        raise RemnicError(
+            f"Memory {memory.id} is {memory.status}.",
+            fix=f"Run `remnic restore {memory.id}` first.",
+        )
+    kept = _change(
+        store, memory, lambda m: replace(m, source="user", always=m.always or m.awaits_keep)
+    )
+    return move(workspace, store, kept.memory, space_of(memory))  # it may now leave the machine
+
+
 def edit(
     workspace: Workspace,
     store: Store,
@@ -51,6 +63,8 @@ def edit(
     category: str | None = None,
     refs: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
+    when: Sequence[str] | None = None,
+    always: bool | None = None,
 ) -> Admitted:
     """Replace the given fields. A new text or new refs are anchored to the code as it is now."""
     masked: list[str] = []
@@ -64,6 +78,9 @@ def edit(
                 category=category or present.category,
                 entity_refs=present.entity_refs if refs is None else tuple(refs),
                 tags=present.tags if tags is None else tuple(tags),
+                when=present.when if when is None else tuple(when),
+                always=present.always if always is None else always,
+                awaits_keep=present.awaits_keep and always is None,
             )
         )
         masked.extend(kinds)
@@ -78,9 +95,9 @@ def edit(
         gone: dict[str, list[str]] = {ref: [] for ref in draft.anchors}
         return replace(anchored, anchors={**gone, **anchored.anchors})
 
-    changed = _change(store, memory, edited)
+    written = _change(store, memory, edited)
     fill_vectors(workspace, [space_of(memory)], most=1)
-    return Admitted(changed.memory, masked)
+    return Admitted(written.memory, masked)
 
 
 def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Memory:
@@ -92,7 +109,7 @@ def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Me
         if not (present := store.get([memory.id])):
             raise NotFoundError(f"Memory {memory.id} was not found.")
         [memory] = present
-        moved = replace(memory, **space_fields(space), updated_at=now())
+        moved = changed(memory, **space_fields(space))
         if space == GLOBAL:
             moved = replace(moved, branch=None, commit=None)
         if memory.status == "active" and (twin := same_text(target, moved)):

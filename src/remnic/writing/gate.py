@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from remnic.errors import RemnicError
-from remnic.memory import MAX_CONTENT_CHARS, MAX_REFS, MAX_TAGS, Memory
+from remnic.memory import MAX_CONTENT_CHARS, MAX_CUE_CHARS, MAX_CUES, MAX_REFS, MAX_TAGS, Memory
 from remnic.recall.indexing import terms_of
 from remnic.store.protocol import Embedding, Entry, Store
 from remnic.text.masking import mask_secrets
@@ -38,10 +38,13 @@ def admit(memory: Memory) -> Admitted:
         masked.extend(kinds)
         return text[:longest]
 
-    def clean_list(items: Iterable[str], what: str, most: int) -> tuple[str, ...]:
+    def clean_list(
+        items: Iterable[str], what: str, most: int, longest: int = _LONGEST_LABEL
+    ) -> tuple[str, ...]:
         if len(items := dict.fromkeys(items)) > most:
             raise RemnicError(f"A memory can have {most} {what}s, and this has {len(items):,}.")
-        return tuple(filter(None, dict.fromkeys(clean(item, f"A {what}") for item in items)))
+        cleaned = (clean(item, f"A {what}", longest) for item in items)
+        return tuple(filter(None, dict.fromkeys(cleaned)))
 
     def clean_label(text: str | None, what: str) -> str | None:
         return clean(text, what) or None if text else None
@@ -60,6 +63,10 @@ def admit(memory: Memory) -> Admitted:
         category=category,
         entity_refs=refs,
         tags=clean_list(memory.tags, "tag", MAX_TAGS),
+        when=clean_list((" ".join(c.split()) for c in memory.when), "cue", MAX_CUES, MAX_CUE_CHARS),
+        awaits_keep=memory.awaits_keep and not memory.always,
+        quote=clean_label(memory.quote, "The quote"),
+        session=clean_label(memory.session, "The session"),
         author=clean_label(memory.author, "The author"),
         branch=clean_label(memory.branch, "The branch"),
         commit=clean_label(memory.commit, "The commit"),

@@ -69,7 +69,8 @@ def _copies(searched: Sequence[Store], memory: Memory) -> list[str]:
         for store in searched
         for space in store.spaces()
         for other in store.select(space)
-        if _quotes(other.content, runs) or other.content == memory.content
+        if other.content == memory.content
+        or _quotes("\n".join([other.content, other.quote or "", *other.when]), runs)
     ]
     if len(copies) > _MOST_NAMED:
         copies[_MOST_NAMED:] = [f"and so do {len(copies) - _MOST_NAMED:,} more"]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from remnic import registry
-from remnic.dates import now
 from remnic.errors import RemnicError
-from remnic.memory import GLOBAL, Level, Memory, Space, space_fields, space_of
+from remnic.memory import GLOBAL, MAX_CUES, Level, Memory, Space, changed, space_fields, space_of
 from remnic.recall.block import OPEN
 from remnic.recall.echoes import echoes, without_own_output
 from remnic.recall.indexing import embedding_of
@@ -24,6 +23,7 @@ class Saved:
     masked: list[str]
     is_new: bool = True
     similar: Memory | None = None
+    cues_left_out: int = 0
 
     def remarks(self) -> list[str]:
         """Return what the writer should know besides the id."""
@@ -32,6 +32,12 @@ class Saved:
             remarks.append(f"Secrets were masked before saving: {', '.join(self.masked)}.")
         if self.similar:
             remarks.append(f"It is close to {self.similar.id}; supersede that if it is outdated.")
+        if self.cues_left_out:
+            remarks.append(f"It has its {MAX_CUES} cues, so {self.cues_left_out} were left out.")
+        if self.memory.awaits_keep:
+            remarks.append(
+                f"It becomes a standing rule once the user runs `remnic keep {self.memory.id}`."
+            )
         return remarks
 
 
@@ -43,6 +49,8 @@ def save(
     category: str = "fact",
     refs: Sequence[str] = (),
     tags: Sequence[str] = (),
+    when: Sequence[str] = (),
+    always: bool = False,
     level: Level | None = None,
     supersedes: str | None = None,
     dry_run: bool = False,
@@ -50,17 +58,24 @@ def save(
     for echoed in echoes(workspace, content).values():
         is_here = echoed.status == "active" and space_of(echoed) in workspace.readable
         if is_here and not supersedes and not without_own_output(workspace, content).strip():
-            return Saved(echoed, [], is_new=False)
+            if not (when or always):
+                return Saved(echoed, [], is_new=False)
+            content = echoed.content
     checkout = workspace.checkout
     space = write_space(workspace.scope, level)
     store = workspace.stores.for_writing(space, source)
     in_project = space != GLOBAL  # a global memory is read everywhere, so it tells of no project
+    # A rule for every project is too much for an agent to set by itself.
+    awaits_keep = always and source == "agent" and space == GLOBAL
     draft, masked = admit(
         Memory(
             content=content,
             category=category,
             entity_refs=tuple(refs),
             tags=tuple(tags),
+            when=tuple(when),
+            always=always and not awaits_keep,
+            awaits_keep=awaits_keep,
             source=source,
             author=checkout.author if checkout else None,
             branch=workspace.scope.branch if in_project else None,
@@ -79,7 +94,7 @@ def save(
     with store.transaction(space):
         same = same_text(store, memory)
         if same:
-            memory = merged(same, memory)
+            memory, embedding = merged(same, memory), None
         admitted = admit(memory)
         if memory != same:
             write(store, [admitted], embedding)
@@ -89,8 +104,11 @@ def save(
         supersede(*older, memory)
     if checkout and space.project:
         registry.note_folder(workspace.stores.home, checkout)
+    if same and same.when != memory.when and embedder:
+        store.set_embeddings([(admitted.memory, embedding_of(embedder, admitted.memory))])
     if same or older or policy(source).automatic:
-        return Saved(admitted.memory, masked, is_new=not same)
+        left_out = len(set(draft.when) - set(memory.when))
+        return Saved(admitted.memory, masked, is_new=not same, cues_left_out=left_out)
 
     from remnic.writing.duplicates import near_duplicate  # numpy, which `list` must not wait for
 
@@ -127,9 +145,7 @@ def supersede(store: Store, older: Memory, newer: Memory) -> None:
         return
     with store.transaction(space_of(older)):
         for present in store.get([older.id]):
-            retired = replace(
-                present, status="superseded", superseded_by=newer.id, updated_at=now()
-            )
+            retired = changed(present, status="superseded", superseded_by=newer.id)
             write(store, [admit(retired)])
 
 
@@ -141,12 +157,15 @@ def same_text(store: Store, memory: Memory) -> Memory | None:
 
 
 def merged(kept: Memory, repeated: Memory) -> Memory:
-    """Add a repetition's refs and tags. Said on purpose, a learned memory stops being one."""
+    """Add a repetition's refs, tags and cues. Said on purpose, a learned memory stops being one."""
     memory = replace(
         kept,
         entity_refs=tuple(dict.fromkeys([*kept.entity_refs, *repeated.entity_refs])),
         tags=tuple(dict.fromkeys([*kept.tags, *repeated.tags])),
+        when=tuple(dict.fromkeys([*kept.when, *repeated.when]))[:MAX_CUES],
+        always=kept.always or repeated.always,
+        awaits_keep=(kept.awaits_keep or repeated.awaits_keep) and not kept.always,
         anchors={**kept.anchors, **repeated.anchors},
         source=repeated.source if policy(kept.source).automatic else kept.source,
     )
-    return memory if memory == kept else replace(memory, updated_at=now())
+    return memory if memory == kept else changed(memory)

@@ -1,0 +1,40 @@
+"""Standing rules: which of them fit in their budget, and so open every context."""
+
+from typing import NamedTuple
+
+from remnic.memory import Memory
+from remnic.recall import block
+from remnic.recall.freshness import freshened
+from remnic.recall.listing import newest
+from remnic.scope.rules import describe
+from remnic.sources import policy
+from remnic.store.protocol import Selection
+from remnic.text.display import shorten
+from remnic.workspace import Workspace
+
+_MOST_BYTES = 6000
+"""Leaves the opening note room in what a client passes on."""
+
+
+class Rules(NamedTuple):
+    text: str
+    fitting: list[Memory]
+    left_out: list[Memory]
+
+
+def standing_rules(workspace: Workspace) -> Rules:
+    """The user's own come first, and of those the newest."""
+    found = newest(workspace, Selection(statuses=("active",), only_rules=True))
+    rules = sorted(
+        freshened(workspace, found),
+        key=lambda rule: (rule.stale, policy(rule.source).automatic, rule.source != "user"),
+    )
+    where = block.inert(shorten(describe(workspace.scope), 200))
+    text, fitting = block.render(
+        workspace.scope,
+        rules,
+        budget=workspace.config.rules_budget_chars,
+        most_bytes=_MOST_BYTES,
+        heading=f"Standing rules in {where}. What the user says now outranks them.",
+    )
+    return Rules(text, fitting, [rule for rule in rules if rule not in fitting])
