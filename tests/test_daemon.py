@@ -122,7 +122,7 @@ def test_the_daemon_sees_changes_on_the_next_request(api, model):
     pid = daemon("start")["pid"]
     assert answers(api)
     configure(codingMode__branchScope=True)
-    at(api).remember("Database migrations run with make migrate.")
+    at(api).remember("Database migrations run with make migrate.", when=["changing a SQL schema"])
     assert "make migrate" in hook(event(api, "how should I alter the schema of a SQL table?"))
     git(api, "checkout", "-qb", "topic")
     assert hook(event(api, "how do database migrations run?")) == ""

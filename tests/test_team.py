@@ -162,9 +162,9 @@ def test_the_documented_set_up_works_for_two_ordinary_roles(api, home, cli, pool
                 url = f"postgresql://{role}@127.0.0.1:{port}/remnic"
                 configure(store__url=url, store__projects=["*"], dataDir=str(home / role))
                 for part in range(6):
-                    at(api).remember(f"The walrus_cache, {number} {part}.")
+                    at(api).remember(f"The walrus_cache_{number}_{part} is small.")
                 with deadline.within(10):
-                    assert ids_in(Session(api, str(number)).prompt("walrus_cache"))
+                    assert ids_in(Session(api, str(number)).prompt(f"walrus_cache_{number}_0"))
             assert len(at(api).list()) == 48
             assert rows(url, "SHOW lock_timeout") == ["0"]
             routing.close_all()

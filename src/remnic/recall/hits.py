@@ -17,14 +17,14 @@ class Hit:
     """The parts of the score, which is their sum."""
     relevance: float
     floor: float
+    exact: bool
+    """It names a touched file, or holds a rare identifier of the query."""
+    relevant: bool
+    """Whether a hook may show it."""
 
     @property
     def score(self) -> float:
         return sum(self.terms.values())
-
-    @property
-    def relevant(self) -> bool:
-        return self.relevance >= self.floor and policy(self.memory.source).unasked != "never"
 
     @property
     def automatic(self) -> bool:
@@ -44,6 +44,10 @@ class Hit:
 
     def verdict(self) -> str:
         """Say whether unasked recall would show this, and why not."""
+        if self.exact:
+            return "it names a touched file or holds a rare identifier, so it needs no floor"
+        if not self.relevant and policy(self.memory.source).unasked != "relevant":
+            return "a learned commit is shown unasked only for a diff or a rare identifier"
         if self.relevant:
             return f"relevance {self.relevance:.2f} reaches the floor {self.floor:.2f}"
         words = "few shared words" if self.terms["words"] > 0 else "no shared word"
@@ -53,15 +57,13 @@ class Hit:
         )
 
 
-def standing_out(hits: list[Hit]) -> list[Hit]:
-    """Drop what matches far less than its best rival, unless it is about a touched file."""
+def standing_out(hits: list[Hit], gap: float) -> list[Hit]:
+    """Drop what is far less relevant than its best rival, unless it is an exact match."""
 
     def bar(hit: Hit) -> float:
-        rivals = (other for other in hits if hit.automatic or not other.automatic)
-        best = max(other.text_score for other in rivals)
-        return min(best, _NEAR_THE_BEST * best)
+        return max(rival.relevance for rival in hits if hit.automatic or not rival.automatic) - gap
 
-    return [hit for hit in hits if hit.terms.get("refs") or hit.text_score >= bar(hit)]
+    return [hit for hit in hits if hit.exact or hit.relevance >= bar(hit)]
 
 
 def choose(hits: list[Hit], limit: int) -> list[Hit]:

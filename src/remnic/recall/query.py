@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from remnic.text.diffs import Diff
-from remnic.text.everyday import EVERYDAY_TERMS
-from remnic.text.terms import identifier_terms, path_words, refs_naming, terms
+from remnic.text.everyday import EVERYDAY_TERMS, telling_terms
+from remnic.text.terms import code_names, identifier_terms, path_words, refs_naming, terms
 
 MAX_QUERY_CHARS = 12_000_000
 MAX_RESULTS = 200
+MOST_UNASKED = 3
 _READ_CHARS = 20_000
+_MENTION = re.compile(r"(?<![\w@/])@(?:\./)?((?=[\w-]{0,200}+[./]\w)[\w./-]{1,300}\w)")
 _MOST_WORDS = 300
 _EMBEDDED_HEAD, _EMBEDDED_TAIL = 350, 200
 EVERYDAY_WEIGHT = 0.35
@@ -27,25 +30,45 @@ class Query:
     """Ref terms that name a touched file, each with how exactly it does."""
     gist: str
     """The text to embed."""
+    spelled: frozenset[str] = frozenset()
+    """Its names from code, as they were written."""
     is_diff: bool = False
+    about_changes: bool = False
+    """It holds a diff, or asks for a review."""
+
+    @property
+    def says_something(self) -> bool:
+        return not EVERYDAY_TERMS.issuperset(self.words)
 
 
 def prior_weight(term: str) -> float:
     return EVERYDAY_WEIGHT if term in EVERYDAY_TERMS else 1.0
 
 
-def prose_query(text: str, touched: Sequence[str]) -> Query:
+def mentioned_files(text: str) -> list[str]:
+    """Return the paths of mentions such as `@src/pay.py`."""
+    return _MENTION.findall(_ends(text, _READ_CHARS // 2, _READ_CHARS // 2))[:_MOST_WORDS]
+
+
+def prose_query(text: str, files: Sequence[str], *, is_review: bool = False) -> Query:
     # What a long prompt asks for stands before or after whatever was pasted into it.
-    read = _ends(text, _READ_CHARS // 2, _READ_CHARS // 2)
+    read = _MENTION.sub(_name_in_words, _ends(text, _READ_CHARS // 2, _READ_CHARS // 2))
     found = list(dict.fromkeys(terms(read)))
     if len(found) > _MOST_WORDS:
         found = found[: _MOST_WORDS // 2] + found[-_MOST_WORDS // 2 :]
     return Query(
         words={term: prior_weight(term) for term in found},
         identifiers=frozenset(identifier_terms(read)),
-        refs=ref_terms(touched),
-        gist=_ends(text, _EMBEDDED_HEAD, _EMBEDDED_TAIL),
+        refs=ref_terms(files),
+        gist=_ends(read, _EMBEDDED_HEAD, _EMBEDDED_TAIL),
+        spelled=frozenset(code_names(read)),
+        about_changes=is_review,
     )
+
+
+def _name_in_words(mention: re.Match[str]) -> str:
+    """A file's name says what it is about. Its folders and extension are in every mention."""
+    return re.sub(r"[-_]", " ", PurePosixPath(mention[1]).stem)
 
 
 def diff_query(diff: Diff, touched: Sequence[str]) -> Query:
@@ -61,7 +84,7 @@ def diff_query(diff: Diff, touched: Sequence[str]) -> Query:
     ):
         for term, times in Counter(terms(text)).items():
             counts[term] += weight * times
-    asked = " ".join(word for word in prose[:300].split() if _is_telling(word))
+    asked = " ".join(word for word in prose[:300].split() if telling_terms(word))
     gist = f"{asked} {_start(diff.files[:5])} {_start(diff.sections[:4])} {changed[:2000]}"
     return Query(
         words={
@@ -71,6 +94,7 @@ def diff_query(diff: Diff, touched: Sequence[str]) -> Query:
         refs=ref_terms(touched),
         gist=" ".join(dict.fromkeys(_PLAIN_WORD.findall(gist))),
         is_diff=True,
+        about_changes=True,
     )
 
 
@@ -80,10 +104,6 @@ def ref_terms(touched: Iterable[str]) -> dict[str, float]:
         for term, how_exact in refs_naming(path):
             exactness[term] = max(how_exact, exactness.get(term, 0))
     return exactness
-
-
-def _is_telling(word: str) -> bool:
-    return any(term not in EVERYDAY_TERMS for term in terms(word))
 
 
 def _start(lines: Sequence[str]) -> str:

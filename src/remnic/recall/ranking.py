@@ -1,6 +1,6 @@
 """Score candidates, and judge which are relevant enough to show unasked. Pure functions.
 
-docs/recall.md explains each term, and `benchmarks/recall.py` measures a change to any weight.
+The weights are in `tuning.py`, and docs/recall.md explains each term.
 """
 
 import math
@@ -9,27 +9,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from remnic.recall.query import Query
+from remnic.recall.tuning import Tuning
 from remnic.store.evidence import Candidates, Flags, Floats, Integers, Statistics
+from remnic.store.protocol import Trait
 
 _UNSEEN_MEMORIES = 20
 """Added to every count of memories, so that a project's first few say little about rarity."""
 _BM25_K1, _BM25_B = 1.2, 0.75
-_DAY = 86_400e6
+_RECENCY_HALVED_AT = 60 * 86_400e6
 _AUTOMATIC_SHARE = 0.85
 _DETAILED_TERMS = 40
 _NAMES_THE_FILE = 0.5
-FLOOR = 0.185
-_SHORT_PROMPT = 8
+_RARE_IDENTIFIER_HOLDERS = 3
+_SHORT_PROMPT_TERMS = 8
 _SMALL_PROJECT = 70
-
-
-@dataclass(frozen=True)
-class Meaning:
-    """How the query's vector relates to the centre of the searched memories."""
-
-    familiarity: float = 0.0
-    to_centre: float = 0.0
-    centre_squared: float = 0.0
+_SHARED_BY_CHANCE = 0.35
+"""Times the root of a prompt's length: the weight of words that any memory may share with it."""
+_WORDS_ALONE = 0.5
+"""The relevance of holding all of a prompt's words, where the model cannot read it."""
+READABLE = 0.5
+"""The share of a prompt that the model must know for its meaning to count."""
+_EAGERNESS = {"quiet": 1, "normal": 0, "eager": -1}
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,9 @@ class Scores:
     total: Floats
     relevance: Floats
     floor: Floats
-
-    @property
-    def relevant(self) -> Flags:
-        return self.relevance >= self.floor
+    exact: Flags
+    """It names a touched file, or holds a rare identifier of the query."""
+    relevant: Flags
 
 
 def rarity(frequencies: Integers, memories: int) -> Floats:
@@ -51,10 +50,6 @@ def rarity(frequencies: Integers, memories: int) -> Floats:
     return idf / math.log(count / 1.5)
 
 
-def centre_of(statistics: Statistics) -> Floats:
-    return np.asarray(statistics.vector_sum / (statistics.embedded + 10), np.float32)
-
-
 def term_weights(query: Query, statistics: Statistics) -> Floats:
     priors = np.array([*query.words.values(), *query.refs.values()])
     weights: Floats = priors * rarity(statistics.frequencies, statistics.memories)
@@ -62,7 +57,13 @@ def term_weights(query: Query, statistics: Statistics) -> Floats:
 
 
 def score(
-    query: Query, statistics: Statistics, found: Candidates, meaning: Meaning, now: int
+    query: Query,
+    statistics: Statistics,
+    found: Candidates,
+    familiarity: float,
+    tuning: Tuning,
+    eagerness: str,
+    now: int,
 ) -> Scores:
     """Score every candidate. `now` is in microseconds since 1970."""
     weights = term_weights(query, statistics)
@@ -70,66 +71,77 @@ def score(
     matched = _sum_by_row(found, weights * is_word)
     coverage = matched / max(float(weights[is_word].sum()), 1e-9)
     # A memory that still waits for its vector must not be buried under those that have one.
-    closeness = np.where(np.isnan(found.cosine), 0.5 * coverage, _centred_cosine(found, meaning))
-    closeness *= meaning.familiarity
+    meaning = familiarity * np.where(np.isnan(found.cosine), coverage / 2, found.cosine)
     if query.is_diff:
-        terms = {"words": 0.6 * _scaled(_bm25(found, weights * is_word, statistics))}
-        terms["meaning"] = 0.45 * closeness
+        terms = {"words": tuning.words * _scaled(_bm25(found, weights * is_word, statistics))}
+        terms["meaning"] = tuning.diff_meaning * meaning
     else:
-        terms = {"words": 0.6 * coverage, "meaning": closeness}
-        terms["detail"] = 0.03 * np.log1p(np.minimum(found.length, _DETAILED_TERMS))
+        terms = {"words": tuning.words * coverage, "meaning": meaning}
+        terms["detail"] = tuning.detail * np.log1p(np.minimum(found.length, _DETAILED_TERMS))
+        terms["rule"] = tuning.rule * found.having(Trait.RULE)
     exactness = _best_by_row(found, np.array([0.0] * len(query.words) + [*query.refs.values()]))
     if query.refs:
-        terms["refs"] = 0.25 * exactness + 0.25 * _scaled(_sum_by_row(found, weights * ~is_word))
-        terms["recency"] = 0.3 / (1 + np.maximum(now - found.created, 0) / (60 * _DAY))
+        how_many = _scaled(_sum_by_row(found, weights * ~is_word))
+        terms["refs"] = tuning.refs * (exactness + how_many) / 2
+    if query.about_changes:
+        age = np.maximum(now - found.created, 0)
+        terms["recency"] = tuning.recency / (1 + age / _RECENCY_HALVED_AT)
     total = np.sum(list(terms.values()), axis=0)
-    terms["automatic"] = np.where(found.automatic, (_AUTOMATIC_SHARE - 1) * total.clip(0), 0)
+    terms["automatic"] = (_AUTOMATIC_SHARE - 1) * total.clip(0) * found.having(Trait.AUTOMATIC)
 
-    relevance = _relevance(query, found, weights, matched, coverage, meaning)
-    relevance[exactness >= _NAMES_THE_FILE] = 1
-    floor = np.where(found.automatic, _floor(statistics.memories), _floor(statistics.deliberate))
-    return Scores(terms, total + terms["automatic"], relevance, floor)
+    is_read = ~np.isnan(found.cosine) & (familiarity >= READABLE)
+    relevance = _relevance(query, meaning, matched, coverage, is_read, tuning)
+    floor = _floor(found, statistics, tuning) + tuning.eagerness * _EAGERNESS[eagerness]
+    identified = _holds_rare_identifier(query, found, statistics)
+    names_the_file = exactness >= _NAMES_THE_FILE
+    relevant = (relevance >= floor) | names_the_file
+    if not query.about_changes:
+        relevant &= ~found.having(Trait.EXACT_ONLY)
+    exact = identified | (names_the_file & relevant)
+    return Scores(terms, total + terms["automatic"], relevance, floor, exact, relevant | identified)
 
 
 def _relevance(
-    query: Query,
-    found: Candidates,
-    weights: Floats,
-    matched: Floats,
-    coverage: Floats,
-    meaning: Meaning,
+    query: Query, meaning: Floats, matched: Floats, coverage: Floats, is_read: Flags, tuning: Tuning
 ) -> Floats:
     """Measure the evidence on its own, where a score only compares one memory with another."""
-    substance = sum(query.words.values())
-    # One shared word is chance, and a longer prompt shares more by chance.
-    beyond_chance = np.maximum(matched - max(1.0, 0.35 * math.sqrt(substance)), 0)
-    by_meaning = np.nan_to_num(found.cosine) * meaning.familiarity + 0.15 * beyond_chance
-    relevance: Floats = by_meaning * substance / (substance + 1)
-    unread = np.isnan(found.cosine) | (meaning.familiarity < 0.5)
-    if unread.any():
-        by_words = 0.3 * beyond_chance + 0.4 * coverage * np.sqrt(np.minimum(matched, 1))
-        relevance = np.where(unread, by_words, relevance)
-    # Any long technical text is a little like any other, so it has to come closer.
-    relevance *= max(min(_SHORT_PROMPT / max(substance, 1), 1) ** 0.4, 0.5)
-    if query.identifiers:
-        exact = [term in query.identifiers for term in query.words] + [False] * len(query.refs)
-        relevance += 0.35 * _best_by_row(found, weights * exact) ** 2
+    if not query.says_something:
+        return meaning * 0
+    length = sum(query.words.values())
+    beyond_chance = np.maximum(matched - max(1.0, _SHARED_BY_CHANCE * math.sqrt(length)), 0)
+    # A word or two are close to much by chance, and any long technical text is like any other.
+    with_meaning = (meaning + tuning.shared_words * beyond_chance) * length / (length + 1)
+    by_words = 2 * tuning.shared_words * beyond_chance + _WORDS_ALONE * coverage * np.minimum(
+        matched, 1
+    )
+    damping = max(min(_SHORT_PROMPT_TERMS / length, 1) ** tuning.long_prompts, 0.5)
+    relevance: Floats = np.where(is_read, with_meaning, by_words) * damping
     return relevance
 
 
-def _floor(memories: int) -> float:
-    """The best chance match among more memories is a better one, so the floor rises with them."""
-    return FLOOR + 0.025 * math.log(max(memories / _SMALL_PROJECT, 1))
-
-
-def _centred_cosine(found: Candidates, meaning: Meaning) -> Floats:
-    """Return the cosine after taking away what all the project's memories have in common."""
-    product = found.cosine - found.centre_cosine + (meaning.centre_squared - meaning.to_centre)
-    lengths = (1 + meaning.centre_squared - 2 * found.centre_cosine) * (
-        1 + meaning.centre_squared - 2 * meaning.to_centre
+def _floor(found: Candidates, statistics: Statistics, tuning: Tuning) -> Floats:
+    among_all, among_deliberate = (
+        tuning.crowding * math.log(max(count / _SMALL_PROJECT, 1))
+        for count in (statistics.memories, statistics.deliberate)
     )
-    cosine: Floats = product / np.sqrt(np.maximum(lengths, 1e-3))
-    return cosine
+    # Notes and commits are long and loose, so their want of cues earns them nothing.
+    deliberate = among_deliberate - tuning.uncued * ~found.having(Trait.CUED)
+    automatic = among_all + tuning.finding * found.having(Trait.FINDING)
+    return tuning.floor + np.where(found.having(Trait.AUTOMATIC), automatic, deliberate)
+
+
+def _holds_rare_identifier(query: Query, found: Candidates, statistics: Statistics) -> Flags:
+    """Learned memories that repeat an identifier do not hide the one that was saved about it."""
+    holds = np.zeros(len(found.ids), bool)
+    if query.identifiers and not query.is_diff:
+        is_identifier = [term in query.identifiers for term in (*query.words, *query.refs)]
+        postings = np.array(is_identifier)[found.posting_term]
+        rows, terms = found.posting_row[postings], found.posting_term[postings]
+        automatic = found.having(Trait.AUTOMATIC)[rows]
+        deliberate = np.bincount(terms[~automatic], minlength=len(is_identifier))
+        holders = np.where(automatic, statistics.frequencies[terms], deliberate[terms])
+        holds[rows[holders <= _RARE_IDENTIFIER_HOLDERS]] = True
+    return holds
 
 
 def _bm25(found: Candidates, weights: Floats, statistics: Statistics) -> Floats:

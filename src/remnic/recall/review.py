@@ -7,53 +7,29 @@ from contextlib import suppress
 from remnic import git
 from remnic.decoding import storable
 from remnic.scope.checkout import Checkout
+from remnic.text.terms import STOP_WORDS
 
-_CHANGES = r"""
-    (?:
-        (?:this|these|those|that|my|our|your|his|her|their|the|\w+'s|last|latest|staged|unstaged
-           |uncommitted|recent|current|local|pending)
-        \s(?:(?!(?:of|for|to|in|on|and|with|about)\s)[\w'-]+\s){0,2}
-        (?:diffs?|patch(?:es)?|changes?|changesets?|edits|prs?|mrs?|(?:pull|merge)\srequests?
-           |commits?|branch|working\s(?:tree|copy))
-      | (?:pr|mr|(?:pull|merge)\srequest)\s?[#!]?\d+
-      | commit\s[0-9a-f]{7,40}
-      | what\s(?:i|we|you)(?:'ve|\shave)?\s(?:just\s)?(?:changed|did|done|wrote|written|staged)
-    )\b
-    (?!\s(?:version|template|message|log|name|history|algorithm|tool|hook|button|view|page|format
-           |status|number|title|label|prediction|protection|of\stwo|between\stwo)s?\b)
-"""
 _ASSESS = r"""
-    (?:review(?:ing)?|critique|audit|assess|evaluate|inspect|proofread|examine|vet|ptal|feedback
-       |(?:look|glance|go|read|walk|take|talk)(?:\s(?:me|us))?\s(?:over|at|through)|thoughts|opinion
-       |check(?!\s?(?:out|in)\b)|summar(?:y|i[sz]e)|explain|describe|think\s(?:of|about)
-       |(?:wrong|problems?|issues?|bugs?|risks?|risky|concerns?|mistakes?)\s(?:with|in|about)
-       |what(?:'s|s|\sis|\shas)?\s(?:changed|in))\b
+    (?:review\w*|audit|assess|inspect|critique|feedback|thoughts|wrong|explain|summari[sz]e|ptal
+       |check(?!\s?(?:out|in)\b)|(?:look|go|walk)(?:\s\w\w)?\s(?:at|over|through)|what\schanged)
 """
-_VERDICT = r"""
-    (?:safe|ready|ok(?:ay)?|correct|good|fine|right|break|introduce
-       |make\ssense
-       |need\s(?:\w+\s){0,3}review)\b
+# The noun must end its phrase: "the commit" is changes, and "the commit message" is not.
+_CHANGES = rf"""
+    (?:(?:this|these|that|my|our|the|last|\w+'s)\s(?:(?!to\s)[\w-]+\s){{0,2}})
+    (?:diff|patch|changes|changeset|edits|pr|(?:pull|merge)\srequest|commits?|branch)
+    (?=[^\w\s]|\s*$|\s(?:{"|".join(sorted(STOP_WORDS - {"of"}))}|safe|ready|break|changes)\b)
 """
 _REQUEST = re.compile(
     rf"""
-      \b{_ASSESS}[^.?!\n]{{0,40}}?\b{_CHANGES}
-    | \b(?:is|are|does|do|will|would|could|can)\s{_CHANGES}[^.?!\n]{{0,20}}?\b{_VERDICT}
-    | \bwhat\s(?:does|do|did)\s{_CHANGES}\s(?:do|change)
-    | (?:^|[.?!,]\s|\b(?:please|you|now|then|a|quick)\s)/?(?:code[\s-]|re-?|self-|security-)?review
-      (?:\s(?:this|it|that|these|everything|again|please|changes|diff|pr
-           |(?:my|this|the)\s(?:code|work)))*
-      \s?(?:[.?!:,]|$)
-    | ^/(?:[\w-]{{1,30}}[:-])?review\b | \bptal\b
-    | \bwhat(?:'s|\shas|\shave|\sdid)?\s(?:(?:i|we|you)\s)?changed?
-      (?:\s(?:here|so\sfar|today))?\s?(?:[.?!]|$)
-    | (?:审查|评审|审核|检查).{{0,12}}(?:改动|修改|变更|提交|代码|pr) | レビュー(?:して|を?お願い)
+      \b{_ASSESS}\b[^.?!\n]{{0,40}}?\b(?:{_CHANGES}|pr\s\#?\d+)
+    | ^(?:is|are|does|do|will)\s{_CHANGES}
+    | (?:^/?|please\s)(?:code\s|re-|[\w-]+[:-])?review(?:\s(?:this|it|please))*\W*$ | ^/review\b
+    | \bwhat\s(?:did|have)\s(?:i|we|you)\schanged?\W*$
+    | (?:审查|评审).{{0,12}}(?:改动|修改|变更|提交|代码) | レビュー(?:して|を?お願い)
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_DECLINED = re.compile(
-    r"\b(?:no need (?:to|for)|don't|do not|never|without|skip)\b[^.,;?!\n]{0,20}?"
-    r"\b(?:review|check|look|explain|summar)[^.,;?!\n]{0,80}"
-)
+_DECLINED = re.compile(r"\b(?:no need|don't|do not)\b[^.,;?!\n]{0,100}")
 _READ_CHARS = 1000
 
 

@@ -1,17 +1,18 @@
 """Search the readable spaces: gather evidence from each store, score it, and load the best."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from remnic.decoding import well_formed
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, space_of
-from remnic.recall import ranking
+from remnic.recall import ranking, usual
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import Hit, choose, standing_out
 from remnic.recall.indexing import vector_label
@@ -20,17 +21,23 @@ from remnic.recall.query import (
     MAX_RESULTS,
     Query,
     diff_query,
+    mentioned_files,
     prose_query,
     ref_terms,
 )
 from remnic.recall.renames import with_former_names
 from remnic.recall.review import asks_for_review, files_under_review
-from remnic.store.evidence import Candidates, Probe, Statistics, concatenate
-from remnic.store.protocol import Store
+from remnic.recall.tuning import tuning_for
+from remnic.sources import policy
+from remnic.store.evidence import Candidates, Floats, Probe, Statistics, concatenate
+from remnic.store.protocol import Store, Trait
 from remnic.store.rows import to_microseconds
 from remnic.text.diffs import parse_diff
-from remnic.text.terms import codes, terms
+from remnic.text.terms import code_names, codes, ref_term, terms
 from remnic.workspace import Workspace
+
+if TYPE_CHECKING:
+    from remnic.text.embedder import Embedder
 
 T = TypeVar("T")
 
@@ -71,10 +78,38 @@ def search(
     touched = diff.files
     if not touched and workspace.checkout and asks_for_review(text):
         touched = files_under_review(workspace.checkout)
-    names = with_former_names(workspace.checkout, touched)
-    query = diff_query(diff, names) if diff.files else prose_query(text, names)
+    if diff.files:
+        query = diff_query(diff, with_former_names(workspace.checkout, touched))
+    else:
+        files = with_former_names(workspace.checkout, [*touched, *_mentions(workspace, text)])
+        query = prose_query(text, files, is_review=bool(touched))
+    if unasked and not (query.says_something or query.identifiers or query.refs):
+        return Recalled([])
     run = _Run(workspace, workspace.readable if spaces is None else spaces)
     return replace(run.best(query, limit, as_of, unasked), touched=sorted(touched))
+
+
+def _mentions(workspace: Workspace, text: str) -> list[str]:
+    """A client writes a mention from the folder that it was started in."""
+    root, folder = workspace.scope.root, workspace.folder
+    here = folder.relative_to(root) if root and folder and root in folder.parents else None
+    return [
+        (here / path).as_posix() if here and folder and os.path.exists(folder / path) else path
+        for path in mentioned_files(text)
+    ]
+
+
+def by_words(workspace: Workspace, text: str, limit: int) -> list[Hit]:
+    """Return what holds most of the text's words, without the model."""
+    query = replace(prose_query(text, ()), gist="")
+    hits = _Run(workspace, workspace.readable).best(query, limit, None, unasked=False).hits
+    return [hit for hit in hits if policy(hit.memory.source).unasked != "never"]
+
+
+def last_commit_on(workspace: Workspace, paths: Sequence[str]) -> list[Memory]:
+    """Return the newest learned commit that changed one of the files, if there is one."""
+    names = with_former_names(workspace.checkout, paths)
+    return _Run(workspace, workspace.readable).newest_commit([ref_term(name) for name in names])
 
 
 def about_files(workspace: Workspace, paths: Sequence[str], limit: int) -> list[Hit]:
@@ -90,6 +125,26 @@ def warm(workspace: Workspace) -> None:
     probe = Probe(terms=np.zeros(0, np.int32), model=vector_label(embedder) if embedder else None)
     workspace.stores.home.statistics(workspace.readable, probe)
     with_former_names(workspace.checkout, ["up"])
+    if embedder:
+        usual.usual_prompt(workspace, embedder)
+
+
+def _query_vector(embedder: "Embedder", query: Query, statistics: Statistics) -> Floats:
+    rarities = ranking.rarity(statistics.frequencies, statistics.memories)
+    by_term = dict(zip(query.words, rarities.tolist(), strict=False))
+    return embedder.embed_query(
+        query.gist,
+        lambda word: max((by_term.get(t, 0.5) for t in terms(word)), default=_STOP_WORD_WEIGHT),
+        _DIFF_TOKENS if query.is_diff else _PROSE_TOKENS,
+    )
+
+
+def _may_show(hit: Hit, query: Query) -> bool:
+    needs = policy(hit.memory.source).unasked
+    if needs == "exact" and not query.about_changes:
+        # The index holds stems, to which `GitHub` and `git_hub` are one.
+        return not query.spelled.isdisjoint(code_names(hit.memory.content))
+    return hit.relevant and needs != "never"
 
 
 class _Run:
@@ -97,6 +152,7 @@ class _Run:
 
     def __init__(self, workspace: Workspace, spaces: Sequence[Space]) -> None:
         self._workspace = workspace
+        self._tuning = tuning_for(workspace.config.model)
         self._warnings: list[str] = []
         self._sources: dict[Store, list[Space]] = defaultdict(list)
         for space in spaces:
@@ -114,33 +170,47 @@ class _Run:
         counted = self._ask(lambda store, spaces: [store.statistics(spaces, probe)])
         statistics = sum(counted, Statistics(probe.terms * 0))
         weights = ranking.term_weights(query, statistics)
-        probe, meaning = replace(probe, weights=weights), ranking.Meaning()
+        probe, familiarity = replace(probe, weights=weights), 0.0
         if embedder and statistics.embedded and (familiarity := embedder.familiarity(query.gist)):
-            rarities = ranking.rarity(statistics.frequencies, statistics.memories)
-            by_term = dict(zip(query.words, rarities.tolist(), strict=False))
-            vector = embedder.embed_query(
-                query.gist,
-                lambda word: max(
-                    (by_term.get(t, 0.5) for t in terms(word)), default=_STOP_WORD_WEIGHT
-                ),
-                _DIFF_TOKENS if query.is_diff else _PROSE_TOKENS,
-            )
-            centre = ranking.centre_of(statistics)
-            probe = replace(probe, vector=vector, centre=centre)
-            meaning = ranking.Meaning(familiarity, float(vector @ centre), float(centre @ centre))
+            vector = _query_vector(embedder, query, statistics)
+            probe = replace(probe, vector=vector)
+            if not query.is_diff:
+                broad = self._tuning.broadness * usual.usual_prompt(self._workspace, embedder)
+                probe = replace(probe, vector=vector - broad)
+                if unasked and familiarity >= ranking.READABLE:
+                    usual.add_prompt(self._workspace, embedder, vector)
         hits = []
         if statistics.memories and (
             parts := self._ask(lambda s, spaces: s.candidates(spaces, probe))
         ):
             found = concatenate(parts)
             now = to_microseconds(as_of or datetime.now(UTC))
-            scores = ranking.score(query, statistics, found, meaning, now)
+            eagerness = self._workspace.config.eagerness
+            scores = ranking.score(
+                query, statistics, found, familiarity, self._tuning, eagerness, now
+            )
             loaded = self._load(found, scores, limit, unasked)
             if unasked:
-                loaded = standing_out([hit for hit in loaded if hit.relevant])
+                relevant = [hit for hit in loaded if _may_show(hit, query)]
+                loaded = standing_out(relevant, self._tuning.near_the_best)
             hits = choose(loaded, limit)
         lacks_vectors = embedder is not None and statistics.embedded < statistics.memories
         return Recalled(hits, warnings=self._warnings, lacks_vectors=lacks_vectors)
+
+    def newest_commit(self, refs: Sequence[str]) -> list[Memory]:
+        probe = Probe(terms=np.array(codes(refs), np.int32))
+        if not (parts := self._ask(lambda store, spaces: store.candidates(spaces, probe))):
+            return []
+        found = concatenate(parts)
+        rows = ranking.best_rows(found.created * 1.0, 1, found.having(Trait.EXACT_ONLY))
+        return self._fetch([found.ids[row] for row in rows])
+
+    def _fetch(self, ids: list[str]) -> list[Memory]:
+        def current(store: Store, spaces: list[Space]) -> list[Memory]:
+            # An index may be a moment behind the store, so each memory is checked once more.
+            return [m for m in store.get(ids) if m.status == "active" and space_of(m) in spaces]
+
+        return list({memory.id: memory for memory in self._ask(current)}.values())
 
     def _load(
         self, found: Candidates, scores: ranking.Scores, limit: int, unasked: bool
@@ -150,26 +220,21 @@ class _Run:
         admitted = relevant | (not unasked)
         rows = {
             *ranking.best_rows(scores.total, limit + _SPARE, admitted),
-            *ranking.best_rows(scores.total, limit, admitted & ~found.automatic),
+            *ranking.best_rows(scores.total, limit, admitted & ~found.having(Trait.AUTOMATIC)),
             *ranking.best_rows(scores.total, 1, relevant & (scores.terms.get("refs", 0) > 0)),
             *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
         }
         row_of = {found.ids[row]: row for row in rows}
-
-        def fetch(store: Store, spaces: list[Space]) -> list[Memory]:
-            # An index may be a moment behind the store, so each memory is checked once more.
-            stored = store.get(list(row_of))
-            return [m for m in stored if m.status == "active" and space_of(m) in spaces]
-
-        loaded = {memory.id: memory for memory in self._ask(fetch)}
         return [
             Hit(
                 memory,
                 {name: float(values[row_of[memory.id]]) for name, values in scores.terms.items()},
                 float(scores.relevance[row_of[memory.id]]),
                 float(scores.floor[row_of[memory.id]]),
+                bool(scores.exact[row_of[memory.id]]),
+                bool(relevant[row_of[memory.id]]),
             )
-            for memory in freshened(self._workspace, loaded.values())
+            for memory in freshened(self._workspace, self._fetch(list(row_of)))
         ]
 
     def _ask(self, question: Callable[[Store, list[Space]], list[T]]) -> list[T]:

@@ -24,3 +24,8 @@ _PROGRAMMING = """
 """
 
 EVERYDAY_TERMS = frozenset(terms(_ENGLISH + _PROGRAMMING))
+
+
+def telling_terms(text: str) -> set[str]:
+    """Return the terms that say what a text is about. "Yes, go ahead" has none."""
+    return set(terms(text)) - EVERYDAY_TERMS

@@ -20,6 +20,10 @@ _UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
 _HIRAGANA_ONLY = re.compile("[\u3041-\u309f]+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{7,}|(?!(?:19|20)\d\d$)\d{3,}[1-9]")
+_CODE_NAME = re.compile(
+    r"\b(?:[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++|[a-z]{2,}+(?:[A-Z][a-z\d]++)++"
+    r"|(?:[A-Z][a-z\d]++){3,}+|[A-Z][a-z]++(?:Error|Exception)|E(?!RROR)[A-Z]{5,}+|[A-Z]{1,4}\d{4,5})\b"
+)
 _ACCENT = re.compile("[\u0300-\u036f]")
 _POSITION = re.compile(r"(\.\w{1,12}|file)(?::[\w:]|#\w)[^/]*$")
 _LONGEST_WORD = 100
@@ -57,6 +61,11 @@ def identifier_terms(text: str) -> set[str]:
         if (is_identifier(token) or (_CODE.fullmatch(token) and not shouted))
         and (found := _terms_of(token))
     }
+
+
+def code_names(text: str) -> set[str]:
+    """Return the identifiers that cannot be a brand, a version or a shouted word, as written."""
+    return set(_CODE_NAME.findall(text))
 
 
 def is_identifier(token: str) -> bool:
