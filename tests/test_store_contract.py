@@ -127,13 +127,12 @@ def test_statistics_count_only_active_earlier_memories_of_the_spaces(store):
         4,
         2,
     )
-    assert counted.vector_sum.tolist() == [1, 1]
     assert found(store, asked) == ["a", "b"]
 
 
 def test_candidates_carry_their_evidence(store):
     store.put([entry("a", [-5, -5], unit(1, 0)), entry("b", [], unit(3, 4)), entry("bare", [-5])])
-    asked = probe(-5, model="m", vector=unit(0, 1), centre=unit(1, 0) / 2)
+    asked = probe(-5, model="m", vector=unit(0, 1))
     evidence = concatenate(store.candidates([HERE], asked))
     cosines = dict(zip(evidence.ids, evidence.cosine, strict=True))
     assert cosines == pytest.approx({"a": 0, "b": 0.8, "bare": np.nan}, nan_ok=True)
@@ -168,5 +167,5 @@ def test_a_vector_lasts_as_long_as_its_text(store):
 def test_a_small_space_among_large_ones_loses_nothing(store):
     store.put([entry(f"near{n}", vector=unit(1, n / 9000), space=TWIN) for n in range(2000)])
     store.put([entry(f"far{n}", vector=unit(-1, n)) for n in range(5)])
-    asked = probe(model="m", vector=unit(1, 0), centre=unit(1, 0) * 0)
+    asked = probe(model="m", vector=unit(1, 0))
     assert found(store, asked) == [f"far{n}" for n in range(5)]

@@ -34,6 +34,15 @@ _BOILERPLATE = re.compile(
     r"^(?:\(cherry picked from commit \w+\)|This reverts commit \w+\.?|.{0,4}Generated with \[.*)$",
     re.M,
 )
+_CHANGELOG = re.compile(
+    r"(?:^|/)(?:\.changeset/|(?:change-?log|changes|history|news|release[-_]?notes)(?:\.(?:md|rst|txt))?$)",
+    re.I,
+)
+_STATES_A_VERSION = re.compile(
+    r"(?:^|/)(?:package\.json|pyproject\.toml|Cargo\.toml|pom\.xml|setup\.\w+|__init__\.py)$"
+    r"|version[^/]*$|lock[^/]*$",
+    re.I,
+)
 _WORDS_OF_PROSE = 5
 _REASON = re.compile(
     r"\b(?:because|since|so(?: that)? \w+ \w+|otherwise|instead of|due to"
@@ -121,10 +130,17 @@ def explanation(commit: Commit) -> str | None:
         (commit.files is not None and not 0 < len(commit.files) <= _SWEEPING_FILES)
         or _BOT.search(f"{commit.author} {commit.email}")
         or _ROUTINE.match(subject)
+        or _is_a_release(commit)
         or not (has_reason or _REASON.search(f"{subject}\n{body}") or len(subject.split()) >= 12)
     ):
         return None
     return shorten(mask_secrets(f"{subject}\n\n{body}".strip())[0], _LONGEST_MESSAGE)
+
+
+def _is_a_release(commit: Commit) -> bool:
+    """Whatever its subject, it changes a changelog and at most the files that state a version."""
+    names = [path for path in commit.files or () if not _STATES_A_VERSION.search(path)]
+    return bool(names) and all(map(_CHANGELOG.search, names))
 
 
 def _target(workspace: Workspace) -> tuple[Checkout, Space]:

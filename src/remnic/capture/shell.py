@@ -19,6 +19,7 @@ _HARMLESS = _READERS | frozenset(
 _HARMLESS_GIT = frozenset(
     "blame branch diff fetch grep log ls-files push remote rev-parse show status worktree".split()
 )
+_SHOWING_GIT = frozenset("blame diff grep log ls-files show status".split())
 _REARRANGING_GIT = frozenset("add checkout pull stash switch".split())
 _NEW_BRANCH_FLAG = re.compile(r"-[qf]*[bBcC]|--(?:create|orphan)")
 _KEYWORDS = frozenset("sudo env export time xargs do then".split())
@@ -47,6 +48,8 @@ class ShellEffects:
     git_folder: Path | None = None
     """The folder that `git -C` named."""
     final_folder: Path | None = None
+    only_looks: bool = True
+    """It prints files or history, so an error in its output is not its own."""
 
     @property
     def forked(self) -> bool:
@@ -78,6 +81,8 @@ def _follow(command: str, folder: Path, variables: dict[str, str], effects: Shel
         program, *arguments = [os.path.basename(words[0]), *words[1:]] if words else ["true"]
         paths = [folder / expanded(word) for word in arguments if word[:1] != "-"]
         effects.add_written([folder / expanded(target) for target in targets])
+        shows = program in _HARMLESS or (program == "git" and _SHOWING_GIT.intersection(arguments))
+        effects.only_looks &= bool(shows) or program in ("cd", "pushd")
         if program in ("cd", "pushd"):
             folder = paths[0] if paths else Path.home()
         elif program in ("bash", "sh", "zsh") and len(arguments) == 2 and arguments[0][-1:] == "c":

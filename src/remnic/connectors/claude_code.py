@@ -12,6 +12,7 @@ _APPROVAL = f"mcp__{wiring.SERVER}"
 # Context from before and after a tool reaches the model in the same request, so one hook will do.
 _MATCHERS = {
     "SessionStart": "",
+    "SubagentStart": "",
     "UserPromptSubmit": "",
     "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
     "|EnterWorktree|ExitWorktree",

@@ -12,6 +12,7 @@ from remnic.connectors.documents import Document, inline_table, json_document, t
 NAME = "codex-cli"
 _MATCHERS = {
     "SessionStart": "",
+    "SubagentStart": "",
     "UserPromptSubmit": "",
     "PostToolUse": "Bash|apply_patch",
     "Stop": "",

@@ -40,9 +40,13 @@ def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
             event,
             command=text_at(given, "command"),
             tool_folder=text_at(given, "working_directory", "workdir") or event.tool_folder,
-            text=output if isinstance(output, str) else text_at(output, "stdout"),
+            text=output if isinstance(output, str) else _both_streams(output),
         )
     return None
+
+
+def _both_streams(output: object) -> str:
+    return "\n".join(filter(None, (text_at(output, "stdout", "output"), text_at(output, "stderr"))))
 
 
 def parse_shared_shape(payload: Payload) -> Event | None:
@@ -62,6 +66,8 @@ def parse_shared_shape(payload: Payload) -> Event | None:
             return replace(
                 event, kind="start", context_is_new=is_new, is_fork=payload.get("source") == "fork"
             )
+        case "SubagentStart" if event.subagent:
+            return replace(event, kind="start")
         case "UserPromptSubmit":
             return replace(event, kind="prompt", text=text_at(payload, "prompt"))
         case "Stop":

@@ -8,7 +8,8 @@ from remnic.capture.notes import OWN
 from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
-from remnic.session.log import log_key
+from remnic.recall.rules import standing_rules
+from remnic.registry import log_key
 from remnic.session.reply import Reply
 from remnic.store.sessions import LogEntry
 from remnic.workspace import Workspace
@@ -51,26 +52,42 @@ class Audience:
         about: str = "",
         notices: Sequence[str] = (),
         covering: Sequence[str] = (),
-    ) -> str:
-        """Return the block for those not yet seen. `covering` is marked as seen along with them."""
+    ) -> None:
+        """Add a block of those not yet seen. `covering` is marked as seen along with them."""
         if not deadline.left():
-            return ""  # nobody waits for this any more, so it must not count as shown
+            return  # nobody waits for this any more, so it must not count as shown
 
         def render(chosen: Sequence[Memory]) -> block.Block:
             said = sum(len(notice) + 1 for notice in self.reply.notices)
-            scope, budget = self.workspace.scope, max(self.workspace.config.budget_chars - said, 0)
-            return block.render(scope, chosen, about=about, notices=notices, budget=budget)
+            return block.render(
+                self.workspace.scope,
+                chosen,
+                about=about,
+                notices=notices,
+                budget=max(self.workspace.config.budget_chars - said, 0),
+                most_bytes=block.MAX_BYTES - len(self.reply.text.encode()),
+            )
 
         seen = self.seen() if memories else set()
         text, shown = render([memory for memory in memories if memory.id not in seen])
         won = self.mark(*(memory.id for memory in shown), *covering)
         if any(memory.id not in won for memory in shown):  # a parallel tool call's hook was first
             text, shown = render([memory for memory in shown if memory.id in won])
-        event, reasons = self.event, reasons or {}
+        self._tell(text, shown, occasion, reasons or {})
+
+    def show_rules(self) -> None:
+        rules = standing_rules(self.workspace)
+        if deadline.left() and self.mark(*(rule.id for rule in rules.fitting)):
+            self._tell(rules.text, rules.fitting, "start", {r.id: "rule" for r in rules.fitting})
+
+    def _tell(
+        self, text: str, shown: Sequence[Memory], occasion: str, reasons: Mapping[str, str]
+    ) -> None:
+        event = self.event
+        self.reply.blocks.append(text)
         entries = [
             LogEntry(event.at, event.client, event.session, occasion, m.id, reasons.get(m.id, ""))
             for m in shown
         ]
         with self.reply.optional():
             self.workspace.stores.sessions.log(log_key(self.workspace.scope), entries)
-        return text

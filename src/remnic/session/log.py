@@ -2,16 +2,10 @@
 
 from datetime import UTC, datetime
 
-from remnic import registry
 from remnic.dates import format_time
 from remnic.memory import Json
-from remnic.scope.rules import Scope, project_in
+from remnic.registry import log_key
 from remnic.workspace import Workspace
-
-
-def log_key(scope: Scope) -> str:
-    project = project_in(scope)
-    return registry.key_of(project) if project and scope.project_scope else "default"
 
 
 def recent_entries(workspace: Workspace, limit: int) -> list[Json]:

@@ -13,6 +13,7 @@ from remnic.git import GitError
 from remnic.memory import Memory
 from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
+from remnic.recall.listing import newest
 from remnic.session.audience import Audience
 from remnic.sources import KEY_FACTS, NOTES
 from remnic.store.protocol import Selection
@@ -22,36 +23,57 @@ from remnic.workspace import Workspace
 
 GUIDANCE = (
     "When you learn something that a later session here would need (a decision and its reason, a"
-    " convention, a trap), save it with remnic_memory_store. Do not save secrets, passing state, or"
-    " what the code already says."
+    " convention, a trap), save it with remnic_memory_store, with cues in `when`: what someone"
+    " would be asking or seeing when they need it. Set `always` only for the user's rules for"
+    " nearly every task. Do not save secrets, passing state, or what the code already says."
 )
 KEY_CATEGORIES = ("decision", "convention", "rule", "principle", "preference", "correction")
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _ALREADY_SAID = 0.85
-_CONSIDERED = 200
 _OPENING = "opening note"
+_STARTED = "started"
 _MOST_MEMORIES, _MOST_WORK_NOTES = 10, 2
 _BRANCH_CHECK_S = 0.3
 
 
-def on_start(audience: Audience) -> str:
-    workspace = audience.workspace
-    if audience.event.context_is_new:
+def on_start(audience: Audience) -> None:
+    workspace, event = audience.workspace, audience.event
+    if event.context_is_new:
         audience.lose_context()
-    if _OPENING in (seen := audience.seen()):
-        return ""  # resumed, with the note still in its context
+    if event.subagent:
+        audience.show_rules()
+        return
+    with audience.reply.optional():
+        workspace.stores.sessions.mark(event.session, _STARTED, [""])
+    if event.is_heard:
+        _open(audience)
+
+
+def open_if_missed(audience: Audience) -> None:
+    """Give a context the note that its start was too slow for, or that compaction took."""
+    event = audience.event
+    if not event.subagent and audience.workspace.stores.sessions.marked(event.session, _STARTED):
+        _open(audience)
+
+
+def _open(audience: Audience) -> None:
+    workspace = audience.workspace
+    if _OPENING in audience.seen():
+        return  # resumed, with the note still in its context
+    audience.show_rules()
+    seen = audience.seen()
     notices = [] if workspace.scope.problem else [GUIDANCE, *_notices(workspace)]
     while len("\n".join(notices)) > 0.6 * workspace.config.budget_chars:
         notices.pop()
     memories = _key_memories(workspace, seen)
     reasons = {m.id: "where work left off" if m.source in NOTES else m.category for m in memories}
-    return audience.show(memories, "start", reasons=reasons, notices=notices, covering=[_OPENING])
+    audience.show(memories, "start", reasons=reasons, notices=notices, covering=[_OPENING])
 
 
 def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
     """Return where work on this branch left off, then decisions and conventions, then the rest."""
-    notes = _newest(workspace, Selection(statuses=("active",), sources=NOTES))
+    notes = newest(workspace, Selection(statuses=("active",), sources=NOTES))
     left_off = [
         note
         for note in notes
@@ -60,9 +82,10 @@ def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]
     considered = {
         memory.id: memory
         for categories in (KEY_CATEGORIES, ())
-        for memory in _newest(
+        for memory in newest(
             workspace, Selection(statuses=("active",), sources=KEY_FACTS, categories=categories)
         )
+        if memory.id not in hidden and not memory.always
     }
     subfolder = _subfolder(workspace)
     ordered = sorted(
@@ -101,18 +124,6 @@ def _merged_branches(workspace: Workspace) -> Iterator[str]:
             f"Merged branches have memories waiting: {', '.join(merged[:3])}."
             " The user can keep them for the project with `remnic promote BRANCH`."
         )
-
-
-def _newest(workspace: Workspace, selection: Selection) -> list[Memory]:
-    found: list[Memory] = []
-    for space in workspace.readable:
-        for store in workspace.stores.holding(space):
-            try:
-                found += islice(store.select(space, selection), _CONSIDERED)
-            except StoreError:
-                if store is workspace.stores.home:
-                    raise
-    return sorted(found, key=lambda memory: memory.created_at, reverse=True)
 
 
 def _subfolder(workspace: Workspace) -> str:

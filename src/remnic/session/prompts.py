@@ -4,9 +4,11 @@ from remnic.capture import turns
 from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
 from remnic.recall.echoes import without_own_output
+from remnic.recall.query import MOST_UNASKED
 from remnic.recall.search import search
 from remnic.scope.rules import describe
 from remnic.session.audience import Audience
+from remnic.session.opening import open_if_missed
 from remnic.text.display import printable, shorten
 from remnic.writing.saving import save
 
@@ -21,11 +23,13 @@ def on_prompt(audience: Audience) -> None:
             workspace.stores.sessions.drop_turn(event.session)
         elif not event.subagent:
             turns.begin_turn(workspace, event, prompt)
+    with reply.optional():
+        open_if_missed(audience)
     if prompt.strip():
-        found = search(workspace, prompt, unasked=True)
+        found = search(workspace, prompt, limit=MOST_UNASKED, unasked=True)
         reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
-        reply.context = audience.show(found.memories, "prompt", reasons=reasons)
+        audience.show(found.memories, "prompt", reasons=reasons)
 
 
 def _remember(audience: Audience, fact: str) -> None:

@@ -9,8 +9,8 @@ from remnic.recall.block import inert
 
 @dataclass
 class Reply:
-    context: str = ""
-    """For the agent: a block of memories."""
+    blocks: list[str] = field(default_factory=list)
+    """For the agent: framed memories."""
     notices: list[str] = field(default_factory=list)
     """For the agent: Remnic's own words, which reach it even if recall fails."""
     faults: list[Exception] = field(default_factory=list)
@@ -21,7 +21,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, [self.context, *map(inert, self.notices)]))
+        return "\n".join(filter(None, [*self.blocks, *map(inert, self.notices)]))
 
     @contextmanager
     def optional(self) -> Iterator[None]:

@@ -52,13 +52,13 @@ def _dispatch(audience: Audience) -> None:
     match event.kind:
         case "start":
             reply.chore = partial(_prepare, workspace)
-            reply.context = on_start(audience)
+            on_start(audience)
         case "prompt":
             on_prompt(audience)
             if reply.lacks_vectors or not _is_prepared(workspace):
                 reply.chore = partial(_prepare, workspace)
         case "tool":
-            reply.context = on_tool(audience)
+            on_tool(audience)
         case "compact":
             audience.lose_context()
         case "stop":

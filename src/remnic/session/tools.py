@@ -1,16 +1,19 @@
-"""After a tool call: note what it changed, and recall for the files or the diff that it showed."""
+"""After a tool call: note what it changed, and recall for its files, its diff or its error."""
 
 import hashlib
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from remnic.capture import turns
 from remnic.capture.shell import shell_effects
 from remnic.decoding import storable
-from remnic.recall.query import MAX_QUERY_CHARS
-from remnic.recall.search import about_files, search
+from remnic.memory import Memory
+from remnic.recall.failures import fixes_for
+from remnic.recall.query import MAX_QUERY_CHARS, MOST_UNASKED
+from remnic.recall.search import about_files, last_commit_on, search
 from remnic.scope.checkout import Checkout, checkout_holding
 from remnic.session.audience import Audience
 from remnic.sources import NOTES
@@ -21,9 +24,10 @@ from remnic.writing.refs import relative_to
 _SHOWS_DIFFS = re.compile(r"\b(?:git|gh|glab|jj|diff|patch)\b")
 _PER_FILE = 3
 _MOST_FILES = 50
+_LONGEST_SUBJECT = 100
 
 
-def on_tool(audience: Audience) -> str:
+def on_tool(audience: Audience) -> None:
     workspace, event = audience.workspace, audience.event
     folder = event.folder / event.tool_folder
     shell = shell_effects(event.command, folder)
@@ -32,44 +36,51 @@ def on_tool(audience: Audience) -> str:
     if event.took_effect:
         with audience.reply.optional():
             turns.record_changes(workspace, event.session, edited, shell)
-    if not (workspace.checkout and workspace.config.on_file_access and event.is_heard):
-        return ""
+    if not (workspace.checkout and event.is_heard):
+        return
     project = workspace.checkout.project
-    touched = [*_located([*(folder / path for path in event.read), *shell.read]), *edited]
-    own = [path for checkout, path in touched if checkout.project == project]
-    if _SHOWS_DIFFS.search(event.command):
-        source = checkout_holding(shell.git_folder or shell.final_folder or folder)
-        names_a_repository = " -R " in event.command or " --repo" in event.command
-        if (
-            source
-            and source.project == project
-            and not names_a_repository
-            and (text := _for_diff(audience))
-        ):
-            return text
-    return _for_files(audience, own) if own else ""
+    ran_in = event.command and checkout_holding(shell.git_folder or shell.final_folder or folder)
+    ran_here = bool(ran_in and ran_in.project == project)
+    if ran_here and (event.failed or not shell.only_looks):
+        _for_failure(audience)
+    if not workspace.config.on_file_access:
+        return
+    names_a_repository = " -R " in event.command or " --repo" in event.command
+    if ran_here and _SHOWS_DIFFS.search(event.command) and not names_a_repository:
+        _for_diff(audience)
+    if not any(audience.reply.blocks):
+        read = _located([*(folder / path for path in event.read), *shell.read])
+        read_here, edited_here = (
+            [path for checkout, path in files if checkout.project == project]
+            for files in (read, edited)
+        )
+        _for_files(audience, read_here, edited_here)
 
 
-def _for_files(audience: Audience, paths: list[str]) -> str:
-    seen = audience.seen()
-    paths = [path for path in dict.fromkeys(paths) if _mark_of(path) not in seen]
-    if not paths:
-        return ""
-    hits = about_files(audience.workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE))
+def _for_files(audience: Audience, read: list[str], edited: list[str]) -> None:
+    if not (read or edited):
+        return
+    workspace, seen = audience.workspace, audience.seen()
+    paths = [path for path in dict.fromkeys([*read, *edited]) if _mark_of(path) not in seen]
+    hits = about_files(workspace, paths, _PER_FILE + min(len(seen), 3 * _PER_FILE)) if paths else []
     unseen = [hit.memory for hit in hits if hit.memory.id not in seen]
     # Every turn that edits a file leaves a note, and only the latest says where it stands.
     notes = sorted((m for m in unseen if m.source in NOTES), key=lambda m: m.created_at)
     memories = [memory for memory in unseen if memory not in notes[:-1]][:_PER_FILE]
-    if not memories:
-        return ""
-    names = shorten(", ".join(paths), 120)
-    return audience.show(
-        memories,
-        "file",
-        reasons={memory.id: f"refers to {names}" for memory in memories},
-        about=f"about {names}",
-        covering=[_mark_of(path) for path in paths],
-    )
+    covering = [_mark_of(path) for path in paths]
+    first_edits = [path for path in edited if _mark_of(f"edited {path}") not in seen]
+    if first_edits and len(memories) < _PER_FILE:
+        memories += map(_subject_only, last_commit_on(workspace, first_edits))
+        covering += (_mark_of(f"edited {path}") for path in first_edits)
+    if memories:
+        names = shorten(", ".join(dict.fromkeys([*paths, *first_edits])), 120)
+        reasons = {memory.id: f"refers to {names}" for memory in memories}
+        audience.show(memories, "file", reasons=reasons, about=f"about {names}", covering=covering)
+
+
+def _subject_only(commit: Memory) -> Memory:
+    subject = shorten(commit.content.partition("\n")[0], _LONGEST_SUBJECT)
+    return replace(commit, content=subject, entity_refs=())
 
 
 def _mark_of(path: str) -> str:
@@ -77,13 +88,19 @@ def _mark_of(path: str) -> str:
     return "path " + hashlib.sha256(path.encode()).hexdigest()[:16]
 
 
-def _for_diff(audience: Audience) -> str:
+def _for_diff(audience: Audience) -> None:
     output = audience.event.text[:MAX_QUERY_CHARS]
-    if not parse_diff(output[:100_000]).files:
-        return ""
-    found = search(audience.workspace, output, unasked=True)
-    reasons = {hit.memory.id: hit.reason() for hit in found.hits}
-    return audience.show(found.memories, "diff", reasons=reasons, about="about this diff")
+    if parse_diff(output[:100_000]).files:
+        found = search(audience.workspace, output, limit=MOST_UNASKED, unasked=True)
+        reasons = {hit.memory.id: hit.reason() for hit in found.hits}
+        audience.show(found.memories, "diff", reasons=reasons, about="about this diff")
+
+
+def _for_failure(audience: Audience) -> None:
+    event = audience.event
+    if found := fixes_for(audience.workspace, event.text, is_failure=bool(event.failed)):
+        reasons = {memory.id: "quotes the error" for memory in found}
+        audience.show(found, "failure", reasons=reasons, about="about this error")
 
 
 def _located(paths: Iterable[Path]) -> list[tuple[Checkout, str]]:

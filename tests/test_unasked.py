@@ -1,0 +1,98 @@
+"""When a hook speaks, and when it keeps quiet."""
+
+import pytest
+
+from tests.support import Session, answer, at, commit, configure, ids_in, recorded, write
+from tests.test_recall import FACTS, diff_of
+
+FIXES = [
+    "ERR_OSSL_EVP_UNSUPPORTED at build time means Node 17+: use the version in .nvmrc.",
+    'On "could not connect to the broker socket", start it with make broker.',
+    "TypeError in tests of the refund module mostly comes from a stale fixture.",
+]
+
+
+@pytest.mark.parametrize(
+    ("output", "fix"),
+    [
+        ("Error: digital envelope routines\n  code: 'ERR_OSSL_EVP_UNSUPPORTED'", 0),
+        ("12:00:01 worker: could not connect to the broker socket (attempt 3)", 1),
+        ("FAILED tests/test_refund.py::test_module - TypeError: x is None\n1 failed", None),
+        ("AssertionError: expected ERR_OSSL_EVP_UNSUPPORTED to equal 3", None),
+        ("error: could not connect to the registry", None),
+        ("3 passed in 0.1s", None),
+    ],
+)
+@pytest.mark.parametrize("way", ["claude", "claude, piped", "codex"])
+def test_an_error_brings_up_its_fix(api, web, output, fix, way):
+    ids = [at(api).remember(text).id for text in FIXES]
+
+    def run(folder):
+        session, command = Session(folder, folder.name), {"command": "make test 2>&1 | tail"}
+        if way == "claude":
+            error = f"Exit code 2\n{output}"
+            return session.send(
+                "PostToolUseFailure", tool_name="Bash", tool_input=command, error=error
+            )
+        if way == "codex":
+            event = recorded("codex", "post-tool-use-edit", folder, tool_name="Bash")
+            return answer("codex-cli", event | {"tool_input": command, "tool_response": output})
+        return session.tool("Bash", command, {"stdout": output})
+
+    assert (ids_in(run(api)), run(web)) == ([] if fix is None else [ids[fix]], "")
+
+
+def test_an_error_that_is_only_read_brings_nothing(api):
+    at(api).remember(FIXES[0])
+    write(api, {"old.log": "Error: ERR_OSSL_EVP_UNSUPPORTED"})
+    assert Session(api).shell("cat old.log") == ""
+
+
+def test_learned_commits_speak_only_when_sure(api, cli, either_way):
+    body = (
+        "The gateway resends callbacks, so refund_lock_key keeps customers from being paid twice."
+    )
+    commit(api, {"src/pay.py": "1"}, f"Lock refunds\n\n{body}")
+    commit(api, {"CHANGELOG.md": "1", "package.json": "{}"}, f"Notes for the spring\n\n{body}")
+    cli(api, "learn")
+    [learned] = at(api).list()
+    prose = "the gateway resends callbacks and customers get paid twice"
+    assert at(api).recall(prose) == [learned]
+    assert Session(api, "prose").prompt(prose) == Session(api, "read").read("src/pay.py") == ""
+    for prompt in ("who sets refund_lock_key?", diff_of("src/pay.py")):
+        assert ids_in(Session(api, prompt).prompt(prompt)) == [learned.id]
+    told = Session(api).edit("src/pay.py")
+    assert ("Lock refunds" in told, "gateway" in told) == (True, False)
+
+
+def test_a_mention_is_a_file_and_not_prose(api, either_way):
+    at(api).remember("Everything in src is linted, and py files are formatted.")
+    about = at(api).remember("Ask the owls first.", refs=["src/pay.py"])
+    assert ids_in(Session(api).prompt("tidy @src/pay.py")) == [about.id]
+    assert ids_in(Session(api / "src", "below").prompt("tidy @pay.py")) == [about.id]
+    assert Session(api, "other").prompt("look at @src/app.py") == ""
+
+
+def test_a_prompt_is_shown_three_at_most(api):
+    for number in range(6):
+        at(api).remember(f"The knob_{number}x is stiff.")
+    assert len(ids_in(Session(api).prompt(" ".join(f"knob_{n}x" for n in range(6))))) == 3
+
+
+def test_eagerness_moves_the_floor(api, model, cli):
+    for fact in FACTS[:6]:
+        at(api).remember(fact)
+    prompts = [
+        f"{start} {subject}"
+        for start in ("look into", "I have a question on", "we need to rethink")
+        for subject in (
+            *("payment webhooks", "schema changes", "privacy in logging", "the QA server"),
+            *("double charges", "SQL upgrades", "GDPR and request logs", "our test environment"),
+        )
+    ]
+    spoken = []
+    for level in ("quiet", "normal", "EAGER"):
+        configure(recall__eagerness=level)
+        spoken.append(sum(bool(Session(api, level + p).prompt(p)) for p in prompts))
+    assert spoken[0] < spoken[1] < spoken[2]
+    assert "quiet, normal or eager" in cli.fails(api, "config", "set", "recall.eagerness", "loud")
