@@ -32,6 +32,14 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: max(0, most - 1)].rstrip() + "…"
 
 
+def both_ends(text: str, most: int) -> str:
+    """Cut from the middle. A request ends with its conditions, and a summary with what remains."""
+    if len(text) <= most:
+        return text
+    head = 2 * most // 5
+    return f"{text[:head].rstrip()} … {text[len(text) - max(most - head - 3, 0) :].lstrip()}"
+
+
 def count(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 

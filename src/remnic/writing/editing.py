@@ -9,6 +9,7 @@ from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy
 from remnic.store.protocol import Selection, Store
+from remnic.text.private import without_private
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
 from remnic.writing.refs import with_refs
@@ -74,11 +75,11 @@ def edit(
         draft, kinds = admit(
             replace(
                 present,
-                content=present.content if content is None else content,
+                content=present.content if content is None else without_private(content),
                 category=category or present.category,
                 entity_refs=present.entity_refs if refs is None else tuple(refs),
                 tags=present.tags if tags is None else tuple(tags),
-                when=present.when if when is None else tuple(when),
+                when=present.when if when is None else tuple(map(without_private, when)),
                 always=present.always if always is None else always,
                 awaits_keep=present.awaits_keep and always is None,
             )

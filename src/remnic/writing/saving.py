@@ -12,6 +12,7 @@ from remnic.recall.indexing import embedding_of
 from remnic.scope.rules import with_aliases, write_space
 from remnic.sources import Source, policy
 from remnic.store.protocol import Selection, Store
+from remnic.text.private import without_private
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit, write
 from remnic.writing.refs import with_refs
@@ -55,6 +56,7 @@ def save(
     supersedes: str | None = None,
     dry_run: bool = False,
 ) -> Saved:
+    content, when = without_private(content), [without_private(cue) for cue in when]
     for echoed in echoes(workspace, content).values():
         is_here = echoed.status == "active" and space_of(echoed) in workspace.readable
         if is_here and not supersedes and not without_own_output(workspace, content).strip():
