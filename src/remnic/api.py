@@ -79,10 +79,17 @@ class Folder:
         ).memory
 
     def recall(
-        self, query: str, *, limit: int = 5, as_of: str | datetime | None = None
+        self,
+        query: str,
+        *,
+        limit: int = 5,
+        as_of: str | datetime | None = None,
+        since: str | datetime | None = None,
     ) -> builtins.list[Memory]:
         """Return the best matches for a question or a diff, each with its `score`."""
-        return asked.recall(self._workspace(), query, limit=limit, as_of=as_of).memories
+        return asked.recall(
+            self._workspace(), query, limit=limit, as_of=as_of, since=since
+        ).memories
 
     def get(self, memory_id: str) -> Memory:
         """Return a memory of any status. One that this folder cannot read is not found."""

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from remnic.dates import format_time, now
-from remnic.sources import Source
+from remnic.sources import FINDING, NOTES, Source
 
 FORMAT = 1
 MAX_CONTENT_CHARS = 50_000
@@ -117,3 +117,7 @@ def space_of(memory: Memory) -> Space:
 def space_fields(space: Space) -> Json:
     """Return the `Memory` fields that put it in `space`."""
     return {"namespace": space.namespace, "project": space.project, "scope_branch": space.branch}
+
+
+def is_finding(memory: Memory) -> bool:
+    return memory.source in NOTES and memory.category == FINDING

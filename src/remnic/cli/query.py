@@ -23,11 +23,14 @@ def query(
     as_of: Annotated[
         str | None, Option(metavar="DATE", help="Only memories from before this.")
     ] = None,
+    since: Annotated[str | None, Option(metavar="DATE", help="Only memories from then on.")] = None,
     explain: Annotated[bool, Option("--explain", help="Show each term of each score.")] = False,
 ) -> None:
     """Search this project's memory."""
     workspace = run.workspace()
-    found = asked.recall(workspace, read_text(text, MAX_QUERY_CHARS), limit=limit, as_of=as_of)
+    found = asked.recall(
+        workspace, read_text(text, MAX_QUERY_CHARS), limit=limit, as_of=as_of, since=since
+    )
     tell(*found.warnings)
     results, lines = [], []
     if found.touched:

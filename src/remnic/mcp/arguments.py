@@ -86,6 +86,7 @@ class Recall(Located):
     query: str
     top_k: Annotated[int, Field(ge=0, le=MAX_RESULTS)] | None = None
     as_of: Label | None = None
+    since: Label | None = None
 
 
 class Store(Located):

@@ -91,7 +91,13 @@ TOOLS = [
     Tool(
         "remnic_recall",
         "Search notes from earlier work in this repository. Give a question or a diff.",
-        {"query": _text(), "topK": {"type": "integer"}, "asOf": _text("ISO time"), **_LOCATION},
+        {
+            "query": _text(),
+            "topK": {"type": "integer"},
+            "asOf": _text("ISO time"),
+            "since": _text('ISO time, or "yesterday": for what was done lately'),
+            **_LOCATION,
+        },
         ("query",),
         _recall,
         read_only=True,

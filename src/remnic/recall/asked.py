@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from remnic import deadline
 from remnic.dates import parse_typed_time
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Space
+from remnic.recall.freshness import freshened
+from remnic.recall.hits import unmatched
 from remnic.recall.indexing import fill_vectors, refresh_terms
+from remnic.store.protocol import Selection
 from remnic.text.model import load_model
 from remnic.workspace import Workspace
 
@@ -27,27 +32,40 @@ def recall(
     *,
     limit: int = 5,
     as_of: str | datetime | None = None,
+    since: str | datetime | None = None,
     spaces: Sequence[Space] | None = None,
 ) -> "Recalled":
     """Return the best there is, with warnings about whatever could not be searched."""
     from remnic.recall.search import search  # numpy, which `list` must not wait for
 
     moment = parse_typed_time(as_of) if as_of else None
+    start = parse_typed_time(since) if since else None
+    run = partial(search, workspace, text, limit=limit, as_of=moment, since=start, spaces=spaces)
     with suppress(StoreError):  # the search says which store is out of reach
         refresh_terms(workspace, workspace.readable)
-    found = search(workspace, text, limit=limit, as_of=moment, spaces=spaces)
+    found = run()
     warnings = []
     if found.lacks_vectors and not found.warnings:
         try:
             with deadline.within(_FILLING_S):
                 fill_vectors(workspace, workspace.readable, most=_FILLED_PER_RECALL)
-            found = search(workspace, text, limit=limit, as_of=moment, spaces=spaces)
+            found = run()
         except StoreError as error:
             warnings.append(f"Some memories were searched by words only. {error}")
     try:
         load_model(workspace.config)
     except RemnicError as error:
         warnings.append(f"Searched by words and refs only. {error}")
+    if start:  # "what did we do yesterday?" shares no word with the answer
+        period = workspace.stores.select(
+            workspace.readable if spaces is None else spaces,
+            Selection(statuses=("active",), since=start),
+        )
+        taken = {hit.memory.id for hit in found.hits}
+        others = (m for m in period if m.id not in taken and (not moment or m.created_at < moment))
+        with suppress(StoreError):
+            newest = freshened(workspace, islice(others, limit - len(found.hits)))
+            found = replace(found, hits=[*found.hits, *map(unmatched, newest)])
     return replace(found, warnings=[*scope_warnings(workspace), *found.warnings, *warnings])
 
 

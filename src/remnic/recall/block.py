@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from remnic.memory import Memory
+from remnic.memory import Memory, is_finding
 from remnic.scope.rules import Scope, describe
 from remnic.sources import NOTES, policy
-from remnic.text.display import one_line, printable, shorten
+from remnic.text.display import both_ends, one_line, printable, shorten
 
 OPEN, CLOSE = "<remnic-memory>", "</remnic-memory>"
 MAX_BYTES = 9500
 """Both Claude Code and Codex cut a hook's context at about 10,000."""
 _LONGEST_TEXT = 600
+_LONGEST_NOTE, _LONGEST_FOLLOW_UPS = 750, 200
 _SHORTEST_TEXT = 80
+_READ_CHARS = 4000
 _SHOWN_REFS = 3
 # Our own frame, and those that clients put around it, also when spelled with invisible signs.
 _FRAMES = ("remnic-memory", "system-reminder", "hook_context")
@@ -63,7 +65,7 @@ def render(
         # Half a rule could say the opposite of the whole.
         if budget is not None and not lines and not fits(line) and not memory.always:
             spare = budget - len(text_with([entry(scope, memory, 1)]))
-            line = entry(scope, memory, min(max(spare, _SHORTEST_TEXT), _LONGEST_TEXT))
+            line = entry(scope, memory, min(max(spare, _SHORTEST_TEXT), _LONGEST_TEXT - 1))
         if fits(line):
             lines.append(line)
             shown.append(memory)
@@ -76,12 +78,22 @@ def _heading(scope: Scope, about: str = "") -> str:
 
 
 def entry(scope: Scope, memory: Memory, longest: int = _LONGEST_TEXT) -> str:
-    text = one_line(memory.content[: 4 * _LONGEST_TEXT])
-    cut = len(text) > longest or len(memory.content) > 4 * _LONGEST_TEXT
+    whole = one_line(memory.content[:_READ_CHARS])
+    text = _note_text(memory, longest) if memory.source in NOTES else shorten(whole, longest)
+    cut = text != whole or len(memory.content) > _READ_CHARS
     labels = _labels(scope, memory, _SHOWN_REFS)
     if cut:
         labels.append("cut: remnic_memory_get has it all")
-    return f"- [{memory.id}] " + inert(f"{shorten(text, longest)} ({'; '.join(labels)})")
+    return f"- [{memory.id}] " + inert(f"{text} ({'; '.join(labels)})")
+
+
+def _note_text(note: Memory, longest: int) -> str:
+    """A note ends with what remains, and its later lines are follow-ups, which matter less."""
+    first, _, later = note.content[:_READ_CHARS].partition("\n")
+    if longest < _LONGEST_TEXT:
+        return both_ends(one_line(first), longest)
+    parts = ((first, _LONGEST_NOTE), (later, _LONGEST_FOLLOW_UPS))
+    return " ".join(both_ends(one_line(part), most) for part, most in parts if part)
 
 
 def render_whole(scope: Scope, memory: Memory) -> str:
@@ -104,11 +116,13 @@ def render_whole(scope: Scope, memory: Memory) -> str:
 
 def _labels(scope: Scope, memory: Memory, most_refs: int) -> list[str]:
     labels = ["stale: the code it names is gone"] if memory.stale else []
-    label = policy(memory.source).label
+    label = "earlier answer" if is_finding(memory) else policy(memory.source).label
     if memory.source in NOTES and memory.branch not in (None, scope.branch):
         labels.append(f"{label} from branch {shorten(memory.branch or '', 80)}")
     elif memory.source == "history":
         labels.append(f"{label} {(memory.commit or '')[:8]}".strip())
+    elif label and memory.always and memory.quote:
+        labels.append(f'{label} from the user\'s words "{shorten(memory.quote, 200)}"')
     elif label:
         labels.append(label)
     elif memory.namespace == "global":

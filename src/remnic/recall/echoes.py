@@ -23,9 +23,13 @@ def echoes(workspace: Workspace, text: str) -> dict[str, Memory]:
     return {
         line[0]: known[line[1]]
         for line in lines
-        if line[1] in known
-        and inert(known[line[1]].content).startswith(_LABELS.sub("", line[2].strip()))
+        if line[1] in known and inert(known[line[1]].content).startswith(_start_of(line[2]))
     }
+
+
+def _start_of(line: str) -> str:
+    """Return a recalled line up to its first cut, or its labels."""
+    return _LABELS.sub("", line.strip()).partition(" … ")[0].partition(" (distilled from the")[0]
 
 
 def without_own_output(workspace: Workspace, text: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from remnic.memory import Memory
+from remnic.recall.repeats import outdated
 from remnic.sources import policy
 
 _STALE_SHARE = 0.6
@@ -21,6 +22,8 @@ class Hit:
     """It names a touched file, or holds a rare identifier of the query."""
     relevant: bool
     """Whether a hook may show it."""
+    age: int = 0
+    """Lower for a memory that was written later."""
 
     @property
     def score(self) -> float:
@@ -55,6 +58,23 @@ class Hit:
             f"relevance {self.relevance:.2f} is under the floor {self.floor:.2f}: {words},"
             " no rare identifier or touched file, and not close enough in meaning"
         )
+
+
+def unmatched(memory: Memory) -> Hit:
+    return Hit(memory, {"words": 0, "meaning": 0}, 0, 0, exact=False, relevant=False)
+
+
+def newer_first(hits: list[Hit]) -> list[Hit]:
+    """Let a memory take the standing of an older one that it nearly repeats, and lead it."""
+    hits = _in_order(hits)
+    for older, newer in outdated([hit.memory for hit in hits], [hit.age for hit in hits]):
+        old, new = hits[older], hits[newer]
+        if new.score <= old.score:
+            new = new.adjusted("newer", old.score - new.score + _STEP / 10)
+        if old.relevant and not new.automatic:
+            new = replace(new, relevant=True, relevance=max(new.relevance, old.relevance))
+        hits[newer] = new
+    return hits
 
 
 def standing_out(hits: list[Hit], gap: float) -> list[Hit]:

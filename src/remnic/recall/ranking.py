@@ -93,7 +93,7 @@ def score(
     relevance = _relevance(query, meaning, matched, coverage, is_read, tuning)
     floor = _floor(found, statistics, tuning) + tuning.eagerness * _EAGERNESS[eagerness]
     identified = _holds_rare_identifier(query, found, statistics)
-    names_the_file = exactness >= _NAMES_THE_FILE
+    names_the_file = (exactness >= _NAMES_THE_FILE) & ~found.having(Trait.FINDING)
     relevant = (relevance >= floor) | names_the_file
     if not query.about_changes:
         relevant &= ~found.having(Trait.EXACT_ONLY)

@@ -11,10 +11,10 @@ import numpy as np
 
 from remnic.decoding import well_formed
 from remnic.errors import RemnicError, StoreError
-from remnic.memory import Memory, Space, space_of
+from remnic.memory import Memory, Space, is_finding, space_of
 from remnic.recall import ranking, usual
 from remnic.recall.freshness import freshened
-from remnic.recall.hits import Hit, choose, standing_out
+from remnic.recall.hits import Hit, choose, newer_first, standing_out
 from remnic.recall.indexing import vector_label
 from remnic.recall.query import (
     MAX_QUERY_CHARS,
@@ -65,6 +65,7 @@ def search(
     *,
     limit: int = 5,
     as_of: datetime | None = None,
+    since: datetime | None = None,
     unasked: bool = False,
     spaces: Sequence[Space] | None = None,
 ) -> Recalled:
@@ -86,7 +87,7 @@ def search(
     if unasked and not (query.says_something or query.identifiers or query.refs):
         return Recalled([])
     run = _Run(workspace, workspace.readable if spaces is None else spaces)
-    return replace(run.best(query, limit, as_of, unasked), touched=sorted(touched))
+    return replace(run.best(query, limit, as_of, unasked, since), touched=sorted(touched))
 
 
 def _mentions(workspace: Workspace, text: str) -> list[str]:
@@ -141,7 +142,8 @@ def _query_vector(embedder: "Embedder", query: Query, statistics: Statistics) ->
 
 def _may_show(hit: Hit, query: Query) -> bool:
     needs = policy(hit.memory.source).unasked
-    if needs == "exact" and not query.about_changes:
+    is_weak_finding = is_finding(hit.memory) and hit.relevance < hit.floor
+    if is_weak_finding or (needs == "exact" and not query.about_changes):
         # The index holds stems, to which `GitHub` and `git_hub` are one.
         return not query.spelled.isdisjoint(code_names(hit.memory.content))
     return hit.relevant and needs != "never"
@@ -159,13 +161,21 @@ class _Run:
             for store in workspace.stores.holding(space):
                 self._sources[store].append(space)
 
-    def best(self, query: Query, limit: int, as_of: datetime | None, unasked: bool) -> Recalled:
+    def best(
+        self,
+        query: Query,
+        limit: int,
+        as_of: datetime | None,
+        unasked: bool,
+        since: datetime | None = None,
+    ) -> Recalled:
         embedder = self._workspace.embedder() if query.gist else None
         probe = Probe(
             terms=np.array(codes([*query.words, *query.refs]), np.int32),
             words=len(query.words),
             model=vector_label(embedder) if embedder else None,
             before=to_microseconds(as_of) if as_of else None,
+            since=to_microseconds(since) if since else None,
         )
         counted = self._ask(lambda store, spaces: [store.statistics(spaces, probe)])
         statistics = sum(counted, Statistics(probe.terms * 0))
@@ -189,7 +199,7 @@ class _Run:
             scores = ranking.score(
                 query, statistics, found, familiarity, self._tuning, eagerness, now
             )
-            loaded = self._load(found, scores, limit, unasked)
+            loaded = newer_first(self._load(found, scores, limit, unasked))
             if unasked:
                 relevant = [hit for hit in loaded if _may_show(hit, query)]
                 loaded = standing_out(relevant, self._tuning.near_the_best)
@@ -224,6 +234,8 @@ class _Run:
             *ranking.best_rows(scores.total, 1, relevant & (scores.terms.get("refs", 0) > 0)),
             *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
         }
+        if rows and unasked:  # one under the floor may be the newer twin
+            rows.update(ranking.best_rows(scores.total, limit))
         row_of = {found.ids[row]: row for row in rows}
         return [
             Hit(
@@ -233,6 +245,7 @@ class _Run:
                 float(scores.floor[row_of[memory.id]]),
                 bool(scores.exact[row_of[memory.id]]),
                 bool(relevant[row_of[memory.id]]),
+                age=-row_of[memory.id],
             )
             for memory in freshened(self._workspace, self._fetch(list(row_of)))
         ]

@@ -25,6 +25,7 @@ class Probe:
     model: str | None = None
     before: int | None = None
     """Only memories created strictly earlier, in microseconds since 1970."""
+    since: int | None = None
     weights: Floats | None = None
     """How much each term counts, for a store that returns only its best matches."""
     vector: Floats | None = None

@@ -18,8 +18,8 @@ from remnic.store.sql import AUTOMATIC, TRAITS
 
 _BEST_PER_SOURCE = 50
 _NO_DATE = 2**62
-_ADMITTED = "space = ? AND status = 'active' AND created < ?"
-_POSTINGS = "postings WHERE space = ? AND term = ANY (?::int[]) AND created < ?"
+_ADMITTED = "space = ? AND status = 'active' AND created >= ? AND created < ?"
+_POSTINGS = "postings WHERE space = ? AND term = ANY (?::int[]) AND created >= ? AND created < ?"
 _BEST_BY_TERMS = f"""
     SELECT memory FROM {_POSTINGS} GROUP BY memory
     ORDER BY sum((?::real[])[array_position(?::int[], term)]) DESC, max(created) DESC
@@ -36,6 +36,13 @@ def _array(values: Any) -> str:
     return "{" + ",".join(map(str, values.tolist())) + "}"
 
 
+def _period(probe: Probe) -> tuple[int, int]:
+    return (
+        -_NO_DATE if probe.since is None else probe.since,
+        _NO_DATE if probe.before is None else probe.before,
+    )
+
+
 class Search:
     def __init__(self, execute: Callable[[str, Sequence[object]], list[Any]]) -> None:
         self._execute = execute
@@ -43,24 +50,26 @@ class Search:
 
     def statistics(self, spaces: Sequence[Space], probe: Probe) -> Statistics:
         total = Statistics(probe.terms * 0)
-        before = _NO_DATE if probe.before is None else probe.before
+        period = _period(probe)
         for space_id, revision in self._revisions(spaces):
             counted = dict(
                 self._execute(
                     f"SELECT term, count(*) FROM {_POSTINGS} GROUP BY term",
-                    (space_id, _array(probe.terms), before),
+                    (space_id, _array(probe.terms), *period),
                 )
             )
             frequencies = np.array([counted.get(term, 0) for term in probe.terms.tolist()], int)
-            total += Statistics(frequencies, *self._totals(space_id, revision, probe.model, before))
+            total += Statistics(frequencies, *self._totals(space_id, revision, probe.model, period))
         return total
 
-    def _read_totals(self, space_id: int, _revision: int, model: str | None, before: int) -> Any:
+    def _read_totals(
+        self, space_id: int, _revision: int, model: str | None, period: tuple[int, int]
+    ) -> Any:
         return self._execute(
             f"SELECT count(*), count(*) FILTER (WHERE NOT {AUTOMATIC}),"
             " coalesce(sum(cardinality(terms)), 0), count(*) FILTER (WHERE model = ?)"
             f" FROM memories WHERE {_ADMITTED}",
-            (model, space_id, before),
+            (model, space_id, *period),
         )[0]
 
     def candidates(self, spaces: Sequence[Space], probe: Probe) -> list[Candidates]:
@@ -68,7 +77,7 @@ class Search:
 
     def _best(self, space_id: int, probe: Probe) -> Candidates:
         """Return the best few by words, by refs and by meaning, with all evidence on each."""
-        before = _NO_DATE if probe.before is None else probe.before
+        period = _period(probe)
         weights = np.ones(len(probe.terms)) if probe.weights is None else probe.weights
         sources: list[str] = []
         parameters: list[object] = [probe.model, probe.vector]
@@ -76,10 +85,10 @@ class Search:
             if part.stop is not None or len(probe.terms[part]):
                 terms = _array(probe.terms[part])
                 sources.append(_BEST_BY_TERMS)
-                parameters += space_id, terms, before, _array(weights[part]), terms
+                parameters += space_id, terms, *period, _array(weights[part]), terms
         if probe.vector is not None:
             sources.append(_BEST_BY_MEANING)
-            parameters += space_id, before, probe.model, probe.vector
+            parameters += space_id, *period, probe.model, probe.vector
         found = self._execute(
             f"SELECT seq, id, created, {TRAITS}, array_send(terms), {_COSINE}"
             f" FROM memories WHERE seq = ANY (ARRAY(({') UNION ('.join(sources)}))) ORDER BY seq",

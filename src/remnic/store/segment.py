@@ -90,6 +90,8 @@ class Segment:
         )
 
     def _admitted(self, probe: Probe, current: Flags) -> Flags:
+        if probe.since is not None:
+            current = current & (self._created >= probe.since)
         return current if probe.before is None else current & (self._created < probe.before)
 
     def _ranges(self, terms: Integers) -> tuple[Integers, Integers]:

@@ -4,12 +4,13 @@ import numpy as np
 
 from remnic.memory import Memory, space_of
 from remnic.recall.ranking import best_rows
+from remnic.recall.repeats import SAME_WORDS, overlap
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.protocol import Embedding, Store
 from remnic.text.terms import codes, terms
 
 _SAME_MEANING = 0.85
-_SAME_WORDS = 0.6
+
 _MOST_TERMS = 100
 
 
@@ -31,13 +32,9 @@ def near_duplicate(store: Store, memory: Memory, embedding: Embedding | None) ->
     likeness = np.where(np.isnan(found.cosine), shared, found.cosine)
     cosines = {found.ids[row]: found.cosine[row] for row in best_rows(likeness, 3)}
 
-    def overlap(other: Memory) -> float:
-        theirs = set(terms(other.content))
-        return len(own & theirs) / max(len(own | theirs), 1)
-
     near = [
         other
         for other in store.get([id_ for id_ in cosines if id_ != memory.id])
-        if cosines[other.id] >= _SAME_MEANING or overlap(other) >= _SAME_WORDS
+        if cosines[other.id] >= _SAME_MEANING or overlap(memory, other) >= SAME_WORDS
     ]
-    return max(near, key=overlap, default=None)
+    return max(near, key=lambda other: overlap(memory, other), default=None)
