@@ -99,7 +99,8 @@ def context_of(output):
     if not output:
         return ""
     reply = json.loads(output)
-    return reply.get("additional_context") or reply["hookSpecificOutput"]["additionalContext"]
+    nested = reply.get("hookSpecificOutput", reply)
+    return reply.get("additional_context") or nested.get("additionalContext", "")
 
 
 def ids_in(context):
@@ -122,9 +123,14 @@ class Session:
     folder: Path
     id: str = "session"
 
+    notice: str = ""
+    """The line that the user saw at the latest event."""
+
     def send(self, name, **fields):
         event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.folder)}
-        return answer("claude-code", event | fields)
+        output = respond(Request("claude-code", None, json.dumps(event | fields).encode())).output
+        self.notice = json.loads(output or "{}").get("systemMessage", "")
+        return context_of(output)
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)
@@ -157,3 +163,10 @@ class Session:
         self.prompt(prompt)
         self.edit(path)
         return self.stop(summary)
+
+    def talk(self, prompt, answer):
+        self.prompt(prompt)
+        return self.stop(answer)
+
+    def end(self):
+        return self.send("SessionEnd")

@@ -216,14 +216,6 @@ def test_a_note_says_its_branch_ranks_low_and_is_not_shown_to_its_session(api):
     assert "work note from branch topic" in told
 
 
-def test_a_session_leaves_only_a_few_notes(api):
-    for number in range(8):
-        Session(api).turn(f"Walrus step {number}", "src/app.py")
-    assert [text[:20] for text in texts(at(api).list())] == [
-        f"Asked: Walrus step {n}" for n in (7, 6, 5)
-    ]
-
-
 def test_a_go_ahead_and_an_interrupted_turn_keep_what_was_asked(api):
     session = Session(api)
     session.prompt("Could the ledger use decimals?")

@@ -28,6 +28,10 @@ class Config:
     eagerness: str = "normal"
     on_file_access: bool = True
     capture: bool = True
+    notices: bool = True
+    distill: bool = False
+    distill_command: tuple[str, ...] = ()
+    distill_daily_calls: int = 10
     model: str = "Xenova/all-MiniLM-L6-v2"
     model_path: Path | None = None
     data_dir: Path = field(default_factory=lambda: Path.home() / ".local/share/remnic")
@@ -97,6 +101,12 @@ def _patterns(value: object) -> tuple[str, ...]:
     return tuple(item.strip().lower() for item in items if item.strip())
 
 
+def _arguments(value: object) -> tuple[str, ...]:
+    if not (isinstance(value, list) and value and all(isinstance(word, str) for word in value)):
+        raise ValueError('a list of arguments, such as ["ollama", "run", "MODEL"]')
+    return tuple(value)
+
+
 KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "codingMode.projectScope": ("project_scope", _flag),
     "codingMode.branchScope": ("branch_scope", _flag),
@@ -107,6 +117,10 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "recall.eagerness": ("eagerness", _choice("quiet", "normal", "eager")),
     "recall.onFileAccess": ("on_file_access", _flag),
     "capture.enabled": ("capture", _flag),
+    "notices": ("notices", _flag),
+    "distill.enabled": ("distill", _flag),
+    "distill.command": ("distill_command", _arguments),
+    "distill.dailyCalls": ("distill_daily_calls", _number(0, 10_000)),
     "embedding.model": ("model", _text),
     "embedding.path": ("model_path", _path),
     "dataDir": ("data_dir", _path),
@@ -162,9 +176,15 @@ def with_repository_layers(
             return "a committed file can only narrow what is read"
         return None
 
-    for path, check in ((root / PROJECT_FILE, objection), (common_dir / REPO_FILE, None)):
+    for path, check in ((root / PROJECT_FILE, objection), (common_dir / REPO_FILE, _spends)):
         config = _with_layer(config, path, _read_bytes(path), check)
     return config
+
+
+def _spends(key: str, value: object) -> str | None:
+    if key.startswith("distill.") and not (key == "distill.enabled" and value is False):
+        return "only your own config file can set it; a repository can only turn distilling off"
+    return None
 
 
 def _with_layer(
@@ -186,7 +206,7 @@ def _with_layer(
         if key is None:
             warnings.append(f"{path}: unknown key {written}")
             continue
-        if not objection or key in _NARROWING:
+        if objection in (None, _spends) or key in _NARROWING:
             value = _convert(key, value, f"{path}: ")
         attribute = KEYS[key][0]
         if not (objection and (reason := objection(key, value))):
@@ -253,7 +273,7 @@ def value_of(config: Config, key: str) -> object:
     return str(value) if isinstance(value, Path) else value
 
 
-def write_setting(path: Path, key: str, typed: str) -> object:
+def write_setting(path: Path, key: str, typed: str, *, for_repository: bool = False) -> object:
     """Store a value as typed on the command line, keeping all else in the file. `null` unsets."""
     value: Any = None
     if typed != "null":
@@ -263,6 +283,8 @@ def write_setting(path: Path, key: str, typed: str) -> object:
             raise RemnicError(f"The value of {key} is not a JSON list: {error.msg}.") from None
         if isinstance(value, Path):
             value = os.path.abspath(value)
+        if for_repository and (reason := _spends(key, value)):
+            raise RemnicError(f"{key} was not set, because {reason}.")
     content = _read_bytes(path)
     document = {} if content is None else _parse(path, content)
     holders = [

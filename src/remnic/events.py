@@ -24,6 +24,7 @@ class Event:
     is_fork: bool = False
     """At a start: the context is a copy of another session's."""
     read: tuple[str, ...] = ()
+    searched: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     patch: str = ""
     command: str = ""
@@ -36,3 +37,7 @@ class Event:
     """False for an event whose reply the client does not pass to the model."""
     folder_is_a_guess: bool = False
     may_arrive_twice: bool = False
+    tells_the_user: bool = False
+    """The client shows a line of the reply to the user."""
+    has_a_model: bool = False
+    """The client's own CLI can distil the session."""

@@ -148,13 +148,20 @@ def uncommitted_files(root: Path) -> list[str]:
     return [entry[3:] for entry in entries]
 
 
-def former_names(root: Path, branch: str) -> list[str]:
-    """Return the names that `git branch -m` took from a branch, and that no other has now."""
+def former_names(root: Path, branch: str) -> dict[str, range]:
+    """Return the names that `git branch -m` took from a branch, and that no other has now.
+
+    Each comes with the seconds in which the branch had it, since names such as `wip` are reused.
+    """
     if not commit_of(root, f"refs/heads/{branch}"):
-        return []
-    actions = run(root, "log", "-g", "--format=%gs", f"refs/heads/{branch}", "--")
-    names = re.findall(r"^Branch: renamed refs/heads/(\S+) to ", actions, re.MULTILINE)
-    return [name for name in names if not commit_of(root, f"refs/heads/{name}")]
+        return {}
+    log = run(root, "log", "-g", "--date=unix", "--format=%gd %gs", f"refs/heads/{branch}", "--")
+    entries = re.findall(r"@\{(\d+)\} (?:Branch: renamed refs/heads/(\S+) to )?", log)[::-1]
+    names, since = {}, int(entries[0][0]) if entries else 0
+    for seconds, name in entries:
+        if name:
+            names[name], since = range(since, int(seconds) + 1), int(seconds)
+    return {name: held for name, held in names.items() if not commit_of(root, f"refs/heads/{name}")}
 
 
 def earlier_branch(root: Path, switches_ago: int) -> str | None:

@@ -22,6 +22,8 @@ FOLDERS = "folder"
 CONTEXTS = "context"
 PURGED = "purged"
 """The ids of purged memories, so that nothing makes them again."""
+NOTED = "noted"
+"""The sessions that have left notes, by `digest_of` their id, so that none is replayed twice."""
 _UNCAPPED_PREFIX = 40
 
 
@@ -38,9 +40,12 @@ def log_key(scope: Scope) -> str:
 def fingerprint(space: Space) -> str:
     """Tell a space's project from every other, without naming it."""
     project = names.project_of(space)
-    return hashlib.sha256((key_of(project) if project else space.namespace).encode()).hexdigest()[
-        :16
-    ]
+    return digest_of(key_of(project) if project else space.namespace)
+
+
+def digest_of(*parts: object) -> str:
+    """Return an id that is the same whenever and wherever it is made from the same parts."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode(errors="replace")).hexdigest()[:12]
 
 
 def spaces_of(stores: Stores, project: Project) -> list[Space]:

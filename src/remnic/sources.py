@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Source = Literal["user", "agent", "session", "history", "import"]
+Source = Literal["user", "agent", "session", "history", "import", "distilled"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,7 @@ POLICIES: dict[str, Policy] = {
     "agent": _ON_PURPOSE,
     "import": _ON_PURPOSE,
     "session": Policy(unasked="relevant", opening="recent work", label="work note"),
+    "distilled": Policy(unasked="relevant", opening="key facts", label="distilled"),
     "history": Policy(unasked="exact", leaves_machine=True, label="commit"),
 }
 

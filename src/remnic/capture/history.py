@@ -1,6 +1,5 @@
 """Seed a project's memory from the commits whose messages explain something."""
 
-import hashlib
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -152,9 +151,7 @@ def _target(workspace: Workspace) -> tuple[Checkout, Space]:
 
 def _id_for(checkout: Checkout, space: Space, commit: str) -> str:
     """The same in every clone, which is what makes learning incremental, in a team too."""
-    return hashlib.sha256(f"{checkout.project} {space.namespace} {commit}".encode()).hexdigest()[
-        :12
-    ]
+    return registry.digest_of(checkout.project, space.namespace, commit)
 
 
 def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -> Admitted:

@@ -1,128 +1,181 @@
-"""Work notes: what a turn was asked, how the agent summed it up, and which files it changed."""
+"""Notes: what a turn was asked and how it ended. Hooks and transcripts both come through here."""
 
-import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 
-from remnic import git
-from remnic.capture import turns
-from remnic.capture.turns import Turn
-from remnic.capture.work_branch import branch_of_work
-from remnic.decoding import storable
-from remnic.memory import Memory, space_of
-from remnic.scope.checkout import find_checkout
-from remnic.sources import NOTES
+from remnic import registry
+from remnic.capture.lasting import may_be_lasting
+from remnic.capture.requests import fact_to_remember
+from remnic.memory import Memory, Space, changed, space_fields, space_of
+from remnic.scope.rules import write_space
+from remnic.sources import FINDING, NOTES
+from remnic.store.protocol import Selection, Store
+from remnic.text.display import both_ends, one_line
+from remnic.text.everyday import telling_terms
+from remnic.text.masking import mask_secrets
 from remnic.workspace import Workspace
-from remnic.writing.saving import save, supersede
+from remnic.writing.gate import admit, write
+from remnic.writing.refs import with_refs
+from remnic.writing.saving import same_text
 
-OWN = "own"
-"""The kind of mark that lists a session's own work notes."""
-_NOTES_PER_SESSION = 3
-_MOST_FILES = 20
-_LONGEST_SUMMARY = 380
-_BY_PRODUCT = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|[^/]+\.egg-info)/"
-    r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
-)
-
-
-def end_turn(workspace: Workspace, session: str, turn: Turn, summary: str) -> Callable[[], None]:
-    """Close the turn, and return the step that saves its note, which may have to be repeated."""
-    left_the_project = any(
-        step.edited or _was_changed(step.root, turn.started) for step in turn.foreign_steps
-    )
-    # No later turn may quote a prompt that was about another project.
-    turns.restart(workspace, session, replace(turn, asked="") if left_the_project else turn)
-    home = None if left_the_project else _home_of(workspace, turn)
-    if not home or not (files := _changed_files(turn)):
-        return lambda: None
-    parts = {"Asked": turn.asked, "Done": turns.gist(summary, _LONGEST_SUMMARY)}
-    content = " ".join(f"{name}: {text}" for name, text in parts.items() if text)
-    return partial(_save_note, home, session, content or "Changed files.", files)
+WORK = "work"
+LONGEST_ASK = 500
+MOST_KEPT = {WORK: 2000, FINDING: 1000}
+"""In one namespace. The kinds are counted apart, so that questions never push out work."""
+_LONGEST_ANSWER, _LONGEST_NOTE, _MOST_FILES = 1000, 3000, 20
+_READ_CHARS = 100_000
+_TERMS_OF_AN_ANSWER = 4
+_TERMS_OF_A_FOLLOW_UP, _LONGEST_FOLLOW_UP = 5, 300
+_FOLLOWS_WITHIN = timedelta(hours=1)
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_LINK_TARGET = re.compile(r"(?<=\])\(/[^()\s]{1,500}\)")
+_ASK = re.compile(r"Asked: (.*?)(?: Done: | Answered: | Not finished|$)")
 
 
-def _home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
-    """Return the workspace of the work tree and branch in which the work was done."""
-    roots = [turn.root, *(step.root for step in turn.own_steps)]
-    home = workspace.at(Path(next(filter(os.path.isdir, reversed(roots)), turn.root)))
-    if not home.checkout or (home.scope.project, home.scope.project_scope) != (
-        turn.project,
-        turn.project_scope,
-    ):
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    """What a note needs to know of a turn."""
+
+    session: str
+    started: float
+    ended: float
+    asked: str
+    context: str = ""
+    """The request before it, which says what "yes, go ahead" is about."""
+    answer: str | None
+    """None if the turn was cut off."""
+    files: Sequence[str] = ()
+
+
+def gist(text: str, longest: int) -> str:
+    # Masked before it is cut: half a secret no longer looks like one.
+    masked, _ = mask_secrets(text[:_READ_CHARS])
+    prose = _LINK_TARGET.sub("", _CODE_BLOCK.sub(_short_code, masked)).replace("**", "")
+    text = both_ends(one_line(prose), longest)
+    return text if not text or text[-1] in ".!?…\u3002" else f"{text}."
+
+
+def _short_code(block: re.Match[str]) -> str:
+    """A short block is mostly a command or an error, which is worth keeping."""
+    code = block[0].strip("`").partition("\n")[2].strip()
+    return f"`{code}`" if 0 < len(code) <= 120 else " "
+
+
+def in_context(asked: str, context: str) -> str:
+    return asked if telling_terms(asked) else " / ".join(filter(None, [context, asked]))
+
+
+def ask_of(note: Memory) -> str:
+    return found[1] if (found := _ASK.match(note.content)) else ""
+
+
+def note_id(session: str, started: float) -> str:
+    return registry.digest_of(session, started)
+
+
+def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | None:
+    """Return a new note, or the session's `previous` one with a follow-up joined to it."""
+    answer = gist(work.answer or "", _LONGEST_ANSWER)
+    ended = datetime.fromtimestamp(int(work.ended), UTC)
+    is_finding = not work.files and _answers_something(work, answer)
+    here = home.scope.branch, write_space(home.scope)
+    is_here = previous and (previous.branch, space_of(previous)) == here
+    if previous and is_here and not is_finding and _is_trivial(work, answer, previous, ended):
+        return replace(
+            previous,
+            content=f"{previous.content}\nThen: {work.asked} {answer}".rstrip(),
+            entity_refs=tuple(dict.fromkeys([*previous.entity_refs, *work.files[:_MOST_FILES]])),
+        )
+    if not (work.files or is_finding):
         return None
-    branch = branch_of_work(turn, home.checkout)
-    home = replace(home, scope=replace(home.scope, branch=branch, branch_scope=turn.branch_scope))
-    return home if turns.may_capture(home) else None
+    asked = in_context(work.asked, work.context)
+    ending = answer and f"{'Answered' if is_finding else 'Done'}: {answer}"
+    if work.answer is None:
+        ending = "Not finished: the turn has no closing answer."
+    return Memory(
+        id=note_id(work.session, work.started),
+        content=" ".join(filter(None, [asked and f"Asked: {asked}", ending])) or "Changed files.",
+        category=FINDING if is_finding else WORK,
+        entity_refs=tuple(work.files[:_MOST_FILES]),
+        source="session",
+        session=work.session,
+        author=home.checkout.author if home.checkout else None,
+        branch=home.scope.branch,
+        created_at=ended,
+        updated_at=ended,
+        **space_fields(write_space(home.scope)),
+    )
 
 
-def _changed_files(turn: Turn) -> list[str]:
-    files = turn.edited
-    # A stash rewrites the files that were changed before the turn, so their times say nothing.
-    if not any(step.stashed for step in turn.steps):
-        for root in dict.fromkeys(step.root for step in turn.own_steps if not step.edited):
-            files += _changed_since(Path(root), turn.started)
-    return list(dict.fromkeys(map(storable, files)))
+def _answers_something(work: Work, answer: str) -> bool:
+    if not (answer and work.asked) or fact_to_remember(work.asked):
+        return False
+    if may_be_lasting(work.asked):
+        return True  # "never push to origin" deserves a note, though "Understood." says nothing
+    asked = telling_terms(work.asked)
+    is_about_something = asked or (work.context and len(answer) > _LONGEST_FOLLOW_UP)
+    return bool(is_about_something) and len(telling_terms(answer) - asked) >= _TERMS_OF_AN_ANSWER
 
 
-def _save_note(workspace: Workspace, session: str, content: str, files: list[str]) -> None:
-    saved = save(workspace, content, source="session", category="work", refs=files[:_MOST_FILES])
-    if saved.memory.source in NOTES:
-        workspace.stores.sessions.mark(session, OWN, [saved.memory.id])
-        _keep_few(workspace, session, saved.memory)
+def _is_trivial(work: Work, answer: str, previous: Memory, ended: datetime) -> bool:
+    """A wrong guess loses nothing: the follow-up's words are kept whole in the earlier note."""
+    asked = telling_terms(work.asked)
+    if work.files:
+        is_small = set(work.files) <= set(previous.entity_refs) or not asked
+        fits = is_small and previous.category == WORK
+    else:
+        fits = bool(telling_terms(answer)) and not fact_to_remember(work.asked)
+    return (
+        fits
+        and work.answer is not None
+        and len(asked) <= _TERMS_OF_A_FOLLOW_UP
+        and len(answer) <= _LONGEST_FOLLOW_UP
+        and not may_be_lasting(work.asked)
+        and len(previous.content) < _LONGEST_NOTE
+        and ended - previous.created_at < _FOLLOWS_WITHIN
+    )
 
 
-def _keep_few(workspace: Workspace, session: str, newest: Memory) -> None:
-    """Let the newest note supersede the session's slightest earlier ones."""
-    store, own = workspace.stores.local, workspace.stores.sessions.marked(session, OWN)
-    earlier = [
-        note
-        for note in store.get(own)
-        if (note.status, note.source, space_of(note)) == ("active", "session", space_of(newest))
-        and note.id != newest.id
-    ]
-
-    def worth(note: Memory) -> tuple[int, int]:
-        return len(set(note.entity_refs) - set(newest.entity_refs)), own.index(note.id)
-
-    for note in sorted(earlier, key=worth, reverse=True)[_NOTES_PER_SESSION - 1 :]:
-        supersede(store, note, newest)
-
-
-def _was_changed(root: str, started: float) -> bool:
-    """Tell whether the turn changed another repository. In doubt, it did."""
-    try:
-        if not os.path.isdir(root) or not (checkout := find_checkout(Path(root))):
-            return False
-        # A file that git has put back is no longer among the changed ones, but the index tells.
-        files = [
-            checkout.git_dir / "index",
-            *(checkout.root / p for p in _uncommitted(checkout.root)),
-        ]
-    except git.GitError:
-        return True
-    return any(_changed_at(file) >= started for file in files)
+def leave_note(home: Workspace, work: Work) -> Memory | None:
+    """Write the turn's note, over any that it got while it seemed cut off. Return a new one."""
+    space, store = write_space(home.scope), home.stores.local
+    own_id = note_id(work.session, work.started)
+    since = datetime.fromtimestamp(work.ended, UTC) - _FOLLOWS_WITHIN
+    with store.transaction(space):
+        withdraw_note(store, own_id)
+        if store.get([own_id]) or store.records(registry.PURGED, own_id):
+            return None  # the user has forgotten, purged or kept it
+        recent = store.select(space, Selection(statuses=("active",), sources=NOTES, since=since))
+        previous = next((note for note in recent if note.session == work.session), None)
+        if not (note := note_for(home, work, previous)):
+            return None
+        if note.id != own_id:
+            note = changed(note)
+        elif home.checkout and home.checkout.commit:
+            note = replace(note, commit=home.checkout.commit[:12])
+        admitted = admit(with_refs(home, note))
+        if twin := same_text(store, admitted.memory):
+            withdraw_note(store, twin.id)
+        write(store, [admitted])
+        store.set_record(registry.NOTED, registry.digest_of(work.session), {})
+        if home.checkout:
+            registry.note_folder(store, home.checkout)
+        drop_oldest(store, space)
+    return admitted.memory if note.id == own_id else None
 
 
-def _uncommitted(root: Path) -> list[str]:
-    return [path for path in git.uncommitted_files(root) if not _BY_PRODUCT.search(path)]
+def withdraw_note(store: Store, id_: str) -> None:
+    if any(note.status == "active" and note.source in NOTES for note in store.get([id_])):
+        store.erase([id_])
 
 
-def _changed_since(root: Path, started: float) -> list[str]:
-    """Return the uncommitted or newly committed files, as far as git can say in time."""
-    paths = []
-    with suppress(git.GitError):
-        paths += _uncommitted(root)
-    with suppress(git.GitError):
-        since = f"--since=@{int(started) - 1}"
-        paths += git.fields(root, "log", since, "--format=", "--name-only", "--no-renames", "-z")
-    return [path for path in paths if _changed_at(root / path) >= started]
-
-
-def _changed_at(path: Path) -> float:
-    """A deleted file has no time of its own, but its folder has."""
-    info = next(filter(os.path.lexists, (path, *path.parents))).lstat()
-    return info.st_mtime if os.name == "nt" else info.st_ctime  # there, ctime is the creation
+def drop_oldest(store: Store, space: Space) -> None:
+    for category, most in MOST_KEPT.items():
+        kind = Selection(statuses=("active",), sources=NOTES, categories=(category,))
+        if (excess := store.count(space, kind) - most) > 0:
+            # Notes without a session are from a release that promised to keep them.
+            oldest = islice(store.select(space, kind, newest_first=False), excess)
+            store.erase([note.id for note in oldest if note.session])

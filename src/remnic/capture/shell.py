@@ -36,6 +36,8 @@ _MOST_WORDS = 200
 @dataclass
 class ShellEffects:
     read: list[Path] = field(default_factory=list)
+    named: list[Path] = field(default_factory=list)
+    """Every folder that a command ran in, and every argument that may be a path."""
     maybe_written: list[Path] = field(default_factory=list)
     """The folders that writing commands ran in, and the paths that they named."""
     rearranged: list[Path] = field(default_factory=list)
@@ -80,6 +82,7 @@ def _follow(command: str, folder: Path, variables: dict[str, str], effects: Shel
             variables[name] = expanded(value)
         program, *arguments = [os.path.basename(words[0]), *words[1:]] if words else ["true"]
         paths = [folder / expanded(word) for word in arguments if word[:1] != "-"]
+        effects.named += [folder, *paths] if words else []
         effects.add_written([folder / expanded(target) for target in targets])
         shows = program in _HARMLESS or (program == "git" and _SHOWING_GIT.intersection(arguments))
         effects.only_looks &= bool(shows) or program in ("cd", "pushd")

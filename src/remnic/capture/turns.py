@@ -1,25 +1,23 @@
 """A turn: what was asked and where, and in order the steps that may have changed files."""
 
 import json
-import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from remnic import git
+from remnic.capture.notes import LONGEST_ASK, gist, in_context
+from remnic.capture.requests import fact_to_remember
 from remnic.capture.shell import ShellEffects
 from remnic.events import Event
 from remnic.scope.checkout import Checkout, checkout_holding
+from remnic.scope.rules import Scope
 from remnic.text.diffs import parse_diff
-from remnic.text.display import one_line, shorten
-from remnic.text.everyday import EVERYDAY_TERMS
-from remnic.text.masking import mask_secrets
-from remnic.text.terms import terms
+from remnic.text.display import both_ends
+from remnic.text.everyday import telling_terms
 from remnic.workspace import Workspace
 
-_LONGEST_ASK = 200
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_CLIENTS_OWN_PROMPT = re.compile(r"\s*<[a-z]+[-_][a-z_-]+>")
+_GOES_ON_WITHIN_S = 3600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +44,30 @@ class Turn:
     branch_scope: bool
     project_scope: bool
     started: float
+    last_active: float = 0
+    client: str = ""
     asked: str = ""
+    context: str = ""
+    """The last request before it that said what it was about."""
     steps: tuple[Step, ...] = ()
+    is_open: bool = True
+    """False between a stop and whatever happens next."""
+    drafted_at: float | None = None
+    """Its `last_active` when it was last taken for cut off."""
+    has_switched: bool = False
+    looked_elsewhere: bool = False
+    """It read another project, so its prompt may have been about that."""
+    saw_other_projects: bool = False
+    """At any time in the session, so that an answer may tell of them."""
+
+    @property
+    def has_draft(self) -> bool:
+        return self.drafted_at is not None
+
+    @property
+    def speaks_of_here(self) -> bool:
+        """Whether an answer can be taken to be about this scope, with no change to show for it."""
+        return not (self.saw_other_projects or (self.branch_scope and self.has_switched))
 
     @property
     def own_steps(self) -> list[Step]:
@@ -62,7 +82,13 @@ class Turn:
         return [step.edited for step in self.own_steps if step.edited]
 
     def has_scope_of(self, other: "Turn") -> bool:
-        return replace(self, started=other.started, asked=other.asked, steps=other.steps) == other
+        names = ("root", "project", "branch", "branch_scope", "project_scope")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def goes_on_in(self, later: "Turn") -> bool:
+        """The user interrupted it, and the next prompt continues the same work."""
+        is_soon = later.started - self.last_active < _GOES_ON_WITHIN_S
+        return self.is_open and bool(self.own_steps) and is_soon and self.has_scope_of(later)
 
 
 def may_capture(workspace: Workspace) -> bool:
@@ -72,61 +98,87 @@ def may_capture(workspace: Workspace) -> bool:
 def open_turn(workspace: Workspace, session: str) -> Turn | None:
     if not (found := workspace.stores.sessions.turn(session)):
         return None
-    fields = json.loads(found[1]) | {"asked": found[0]}
+    context, _, asked = found[0].rpartition("\n")
+    fields = json.loads(found[1]) | {"asked": asked, "context": context}
     return Turn(**fields | {"steps": tuple(Step(**step) for step in fields["steps"])})
 
 
-def _store(workspace: Workspace, session: str, turn: Turn) -> None:
-    workspace.stores.sessions.set_turn(
-        session, turn.project or "", turn.asked, json.dumps(asdict(replace(turn, asked="")))
-    )
+def store_turn(workspace: Workspace, session: str, turn: Turn) -> None:
+    record = json.dumps(asdict(replace(turn, asked="", context="")))
+    words = f"{turn.context}\n{turn.asked}"
+    workspace.stores.sessions.set_turn(session, turn.project or "", words, record)
 
 
-def restart(workspace: Workspace, session: str, turn: Turn) -> None:
-    """Count the turn's changes from now on."""
-    _store(workspace, session, replace(turn, started=time.time(), steps=()))
+def update(workspace: Workspace, session: str, how: Callable[[Turn], Turn]) -> None:
+    with workspace.stores.sessions.file.transaction():
+        if (turn := open_turn(workspace, session)) and (later := how(turn)) != turn:
+            store_turn(workspace, session, later)
 
 
-def begin_turn(workspace: Workspace, event: Event, prompt: str) -> None:
-    """Note where and what was asked. A turn that was interrupted goes on in this one."""
-    if not may_capture(workspace):
-        workspace.stores.sessions.drop_turn(event.session)
-        return
-    scope = workspace.scope
-    typed = "" if _CLIENTS_OWN_PROMPT.match(prompt) else prompt[:4000]
-    turn = Turn(
+def close(workspace: Workspace, session: str, turn: Turn) -> None:
+    """Count changes from now on: an agent may be woken again without a prompt."""
+    closed = replace(turn, started=time.time(), steps=(), is_open=False, drafted_at=None)
+    store_turn(workspace, session, closed)
+
+
+def new_turn(scope: Scope, event: Event, words: str) -> Turn:
+    return Turn(
         root=str(scope.root),
         project=scope.project,
         branch=scope.branch,
         branch_scope=scope.branch_scope,
         project_scope=scope.project_scope,
         started=event.at,
-        asked=gist("\n".join(parse_diff(typed).prose), _LONGEST_ASK),
+        last_active=event.at,
+        client=event.client,
+        asked=gist("\n".join(parse_diff(words[:100_000]).prose), LONGEST_ASK),
     )
-    earlier = open_turn(workspace, event.session)
-    if earlier and earlier.has_scope_of(turn):
-        both = shorten(" / ".join(filter(None, (earlier.asked, turn.asked))), _LONGEST_ASK)
-        if earlier.edited:
-            turn = replace(earlier, asked=both)
-        # "Yes, go ahead" says what was asked only together with the prompt before it.
-        elif not earlier.foreign_steps and set(terms(turn.asked)) <= EVERYDAY_TERMS:
-            turn = replace(turn, asked=both)
-    _store(workspace, event.session, turn)
 
 
-def record_changes(
-    workspace: Workspace, session: str, edited: Sequence[tuple[Checkout, str]], shell: ShellEffects
+def following(earlier: Turn | None, turn: Turn) -> Turn:
+    """Return the new turn with what it takes over from the session's last."""
+    if not earlier:
+        return turn
+    if earlier.goes_on_in(turn):
+        both = " / ".join(filter(None, (in_context(earlier.asked, earlier.context), turn.asked)))
+        return replace(earlier, asked=both_ends(both, LONGEST_ASK), last_active=turn.started)
+    if earlier.has_scope_of(turn) and not earlier.looked_elsewhere:
+        is_telling = telling_terms(earlier.asked) and not fact_to_remember(earlier.asked)
+        turn = replace(turn, context=earlier.asked if is_telling else earlier.context)
+    saw_others = earlier.saw_other_projects or earlier.project != turn.project
+    return replace(turn, saw_other_projects=saw_others)
+
+
+def record_tool(
+    workspace: Workspace,
+    event: Event,
+    edited: Sequence[tuple[Checkout, str]],
+    shell: ShellEffects,
+    looked_at: Iterable[Checkout],
 ) -> None:
     """Add the files that a tool edited, and the work trees in which a command may have written."""
-    if not (edited or shell.maybe_written or shell.rearranged):
-        return
-    if not (turn := open_turn(workspace, session)):
+    if not (turn := open_turn(workspace, event.session)):
         return
     steps = list(dict.fromkeys(_steps(turn, edited, shell)))
-    with workspace.stores.sessions.file.transaction():
-        if turn := open_turn(workspace, session):
-            earlier = (step for step in turn.steps if step not in steps)
-            _store(workspace, session, replace(turn, steps=(*earlier, *steps)))
+    seen = list(looked_at)
+    saw_others = any(step.is_foreign for step in steps) or any(
+        checkout.project.name != turn.project for checkout in seen
+    )
+    switched = bool(shell.switches) or any(checkout.branch != turn.branch for checkout in seen)
+    if steps or saw_others or switched:
+        update(
+            workspace,
+            event.session,
+            lambda now: replace(
+                now,
+                steps=(*(step for step in now.steps if step not in steps), *steps),
+                is_open=True,
+                last_active=event.at,
+                has_switched=now.has_switched or switched,
+                looked_elsewhere=now.looked_elsewhere or saw_others,
+                saw_other_projects=now.saw_other_projects or saw_others,
+            ),
+        )
 
 
 def _steps(
@@ -165,10 +217,3 @@ def _branch_after(checkout: Checkout, shell: ShellEffects, switches: int) -> str
     if {checkout.branch, "-"}.isdisjoint(shell.switches[-1]):
         return None  # the last switch failed, so git's count and ours differ
     return git.earlier_branch(checkout.root, len(shell.switches) - switches)
-
-
-def gist(text: str, longest: int) -> str:
-    # Masked before it is cut: half a secret no longer looks like one.
-    masked, _ = mask_secrets(text[: 10 * longest])
-    text = shorten(one_line(_CODE_BLOCK.sub(" ", masked)), longest)
-    return text if not text or text[-1] in ".!?…\u3002" else f"{text}."

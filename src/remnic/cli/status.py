@@ -4,7 +4,9 @@ from remnic import __version__
 from remnic.cli.invocation import Invocation
 from remnic.hooks import control
 from remnic.scope.rules import describe, effective_namespace
+from remnic.session.log import last_week
 from remnic.store.protocol import ACTIVE
+from remnic.text.display import count
 from remnic.text.model import model_file
 
 
@@ -16,10 +18,14 @@ def status(run: Invocation) -> None:
         space.namespace: workspace.stores.count([space], ACTIVE) for space in workspace.readable
     }
     has_model, pid = bool(model_file(config)), control.running_pid(config.data_dir)
+    week = last_week(workspace)
     lines = {
         "Project": describe(scope) + (f". {scope.problem}" if scope.problem else ""),
         "Memories": ", ".join(f"{number:,} in {name}" for name, number in counts.items())
         or ("none readable" if scope.enabled else "Remnic is switched off here"),
+        "Last week": f"{week['saved']:,} saved, {week['shown']:,} shown,"
+        f" about {week['tokens']:,} tokens; {count(week['distillCalls'], 'distilling call')}"
+        + ("" if config.distill else " (distilling is off)"),
         "Model": config.model if has_model else "not fetched; `remnic init` fetches it",
         "Daemon": f"running, process {pid}" if pid else "not running; a hook starts it",
         "Data": config.data_dir,
@@ -34,9 +40,10 @@ def status(run: Invocation) -> None:
             "namespace": effective_namespace(scope),
             "memories": sum(counts.values()),
             "namespaces": counts,
+            "lastWeek": week,
             "model": {"name": config.model, "fetched": has_model},
             "daemon": {"running": pid is not None, "pid": pid},
             "dataDir": str(config.data_dir),
         },
-        "\n".join(f"{name:<10}{value}" for name, value in lines.items()),
+        "\n".join(f"{name:<11}{value}" for name, value in lines.items()),
     )

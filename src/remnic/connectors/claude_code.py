@@ -14,10 +14,11 @@ _MATCHERS = {
     "SessionStart": "",
     "SubagentStart": "",
     "UserPromptSubmit": "",
-    "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
+    "PostToolUse": "Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
     "|EnterWorktree|ExitWorktree",
     "PostToolUseFailure": "Bash|PowerShell",
     "Stop": "",
+    "SessionEnd": "",
 }
 
 
@@ -62,6 +63,11 @@ def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     return wiring.Status("hooks off", "all its hooks are switched off", fix)
 
 
+def _model_command() -> list[str]:
+    isolated = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
+    return ["claude", "-p", *isolated, "--system-prompt", "Reply with JSON only."]
+
+
 CLIENT = wiring.Client(
     name=NAME,
     program="claude",
@@ -72,4 +78,6 @@ CLIENT = wiring.Client(
     pending_step=_pending_step,
     parse_event=payloads.parse_shared_shape,
     reply=payloads.reply_in_shared_shape,
+    message_key="systemMessage",
+    model_command=_model_command,
 )

@@ -68,6 +68,11 @@ def carry_out(make_plan: Callable[[], Plan]) -> Plan:
     return Plan(list(written.values()), plan.remarks)
 
 
+def model_command(name: str) -> list[str]:
+    client = CLIENTS.get(name)
+    return client.model_command() if client and client.model_command else []
+
+
 def is_present(client: Client) -> bool:
     return client.folder().is_dir() or shutil.which(client.program) is not None
 

@@ -27,6 +27,8 @@ def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
     path = text_at(given, *_PATH_KEYS)
     if tool in _READ_TOOLS and path:
         return replace(event, read=(path,))
+    if tool == "Grep" and path:
+        return replace(event, searched=(path,))
     if tool in _EDIT_TOOLS and path:
         return replace(event, edited=(path,))
     if tool == "apply_patch":

@@ -19,6 +19,8 @@ from remnic.memory import Json
 
 SERVER = "remnic"
 HOOK_TIMEOUT_S = 10
+_END_TIMEOUT_S = 3
+"""The most that Codex allows, and as long as anyone wants to wait for a client to exit."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Client:
     """Returns what only the user can do before the wiring works."""
     parse_event: Callable[[Payload], Event | None] = lambda _: None
     reply: Callable[[Event, str], Json] = lambda _event, _context: {}
+    message_key: str | None = None
+    """The key of a reply whose text the user sees, and the model does not."""
+    model_command: Callable[[], list[str]] | None = None
+    """Returns how to have its model answer stdin, with no hooks, tools or MCP servers."""
     recognises: Callable[[Payload], bool] = lambda _: False
     """For a client that also runs the hooks in another client's config."""
 
@@ -132,7 +138,8 @@ def set_hooks(
     for event, matcher in matchers.items():
         entries = document.section("hooks", event, kind=list)
         matching = {"matcher": matcher} if matcher else {}
-        hook = {"command": command, "timeout": HOOK_TIMEOUT_S}
+        seconds = _END_TIMEOUT_S if event == "SessionEnd" else HOOK_TIMEOUT_S
+        hook = {"command": command, "timeout": seconds}
         if ours := list(our_hooks(entries)):
             for group, index in ours:
                 _hooks_of(entries[group])[index].update(hook)

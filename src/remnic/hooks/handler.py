@@ -20,7 +20,7 @@ class Request:
 @dataclass(frozen=True)
 class Response:
     output: bytes = b""
-    chore: Callable[[], None] | None = None
+    chore: Callable[[], object] | None = None
     """Work that makes later answers faster or better, for a daemon to do after this one."""
 
 
@@ -45,4 +45,4 @@ def _respond(request: Request) -> Response:
         reply = session.respond(workspace, event)
     for fault in reply.faults[:1]:  # later ones mostly follow from the first
         faults.record(request.config_file, fault)
-    return Response(wire.output(event, reply.text), reply.chore)
+    return Response(wire.output(event, reply.text, reply.for_the_user), reply.chore)

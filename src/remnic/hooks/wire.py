@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from remnic.connectors.clients import CLIENTS
+from remnic.connectors.wrappers import users_words
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.events import Event
@@ -28,13 +29,18 @@ def parse(client_name: str, payload: bytes) -> Event | None:
     return replace(
         event,
         client=client.name,
+        text=users_words(event.text) if event.kind == "prompt" else event.text,
+        tells_the_user=bool(client.message_key),
+        has_a_model=bool(client.model_command),
         # Without a session's id, one event must not silence another.
         session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",
         subagent=printable(event.subagent[:200]),
     )
 
 
-def output(event: Event, context: str) -> bytes:
-    if not context:
-        return b""
-    return json.dumps(CLIENTS[event.client].reply(event, context)).encode() + b"\n"
+def output(event: Event, context: str, for_the_user: str = "") -> bytes:
+    client = CLIENTS[event.client]
+    reply = client.reply(event, context) if context else {}
+    if for_the_user and client.message_key:
+        reply[client.message_key] = for_the_user
+    return json.dumps(reply).encode() + b"\n" if reply else b""

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Protocol
 
+from remnic.capture import news
 from remnic.errors import NotFoundError, RemnicError
 from remnic.git import GitError
 from remnic.mcp import arguments
@@ -54,7 +55,9 @@ def spaces_for(workspace: Workspace, given: arguments.Addressed) -> list[Space]:
 def recall(workspace: Workspace, given: arguments.Recall) -> "Recalled":
     limit = 5 if given.top_k is None else given.top_k
     spaces = spaces_for(workspace, given)
-    return asked.recall(workspace, given.query, limit=limit, as_of=given.as_of, spaces=spaces)
+    return asked.recall(
+        workspace, given.query, limit=limit, as_of=given.as_of, since=given.since, spaces=spaces
+    )
 
 
 def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved:
@@ -66,7 +69,7 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         elif workspace.scope.project_id:
             level = "branch" if space.branch else "project"
     caller.check_write(level)
-    return save(
+    saved = save(
         workspace,
         given.content,
         source="agent",
@@ -79,6 +82,9 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         supersedes=given.supersedes,
         dry_run=bool(given.dry_run),
     )
+    if saved.is_new and not given.dry_run and not workspace.stores.shared_only:
+        news.add(workspace, [saved.memory])
+    return saved
 
 
 def find(workspace: Workspace, given: arguments.Addressed, memory_id: str) -> tuple[Store, Memory]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from remnic import deadline
-from remnic.capture.notes import OWN
+from remnic.capture.endings import OWN
 from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block

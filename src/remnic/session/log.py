@@ -1,11 +1,31 @@
 """What recent sessions were shown, for `remnic log` and the web page."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from remnic.dates import format_time
+from remnic.dates import format_time, now
 from remnic.memory import Json
 from remnic.registry import log_key
+from remnic.store.protocol import Selection
 from remnic.workspace import Workspace
+
+_CHARS_A_TOKEN = 4
+
+
+def tokens_by_session(workspace: Workspace, since: float = 0) -> dict[str, int]:
+    """Estimate what the hooks' words have cost."""
+    costs = workspace.stores.sessions.costs(log_key(workspace.scope), since)
+    return {session: -(-chars // _CHARS_A_TOKEN) for session, chars in costs.items()}
+
+
+def last_week(workspace: Workspace) -> Json:
+    sessions, key = workspace.stores.sessions, log_key(workspace.scope)
+    since = now() - timedelta(days=7)
+    return {
+        "saved": workspace.stores.count(workspace.readable, Selection(since=since)),
+        "shown": sessions.shown_since(key, since.timestamp()),
+        "tokens": sum(tokens_by_session(workspace, since.timestamp()).values()),
+        "distillCalls": sessions.queue.calls_since(since.timestamp(), key),
+    }
 
 
 def recent_entries(workspace: Workspace, limit: int) -> list[Json]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from remnic.capture.endings import note_cut_off_turns
 from remnic.decoding import text_of
 from remnic.errors import StoreError
 from remnic.git import GitError
@@ -14,7 +15,9 @@ from remnic.memory import Memory
 from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
 from remnic.recall.listing import newest
+from remnic.recall.repeats import outdated
 from remnic.session.audience import Audience
+from remnic.session.handover import is_about, where_work_stands
 from remnic.sources import KEY_FACTS, NOTES
 from remnic.store.protocol import Selection
 from remnic.text import display
@@ -33,7 +36,7 @@ _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _ALREADY_SAID = 0.85
 _OPENING = "opening note"
 _STARTED = "started"
-_MOST_MEMORIES, _MOST_WORK_NOTES = 10, 2
+_MOST_MEMORIES = 10
 _BRANCH_CHECK_S = 0.3
 
 
@@ -62,6 +65,8 @@ def _open(audience: Audience) -> None:
     if _OPENING in audience.seen():
         return  # resumed, with the note still in its context
     audience.show_rules()
+    with audience.reply.optional():
+        note_cut_off_turns(workspace, but=audience.event.session)
     seen = audience.seen()
     notices = [] if workspace.scope.problem else [GUIDANCE, *_notices(workspace)]
     while len("\n".join(notices)) > 0.6 * workspace.config.budget_chars:
@@ -73,15 +78,9 @@ def _open(audience: Audience) -> None:
 
 def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
     """Return where work on this branch left off, then decisions and conventions, then the rest."""
-    notes = newest(workspace, Selection(statuses=("active",), sources=NOTES))
-    left_off = [
-        note
-        for note in notes
-        if note.project and note.branch == workspace.scope.branch and note.id not in hidden
-    ]
     considered = {
         memory.id: memory
-        for categories in (KEY_CATEGORIES, ())
+        for categories in ((), KEY_CATEGORIES)
         for memory in newest(
             workspace, Selection(statuses=("active",), sources=KEY_FACTS, categories=categories)
         )
@@ -95,9 +94,15 @@ def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]
     )
     passages = list(_instruction_passages(workspace))
     unsaid = (memory for memory in ordered if not _is_said(memory, passages))
-    recent_work = list(freshened(workspace, left_off[:_MOST_WORK_NOTES]))
+    recent_work = list(freshened(workspace, where_work_stands(workspace, subfolder, hidden)))
     key = list(islice(unsaid, _MOST_MEMORIES - len(recent_work)))
-    return [*recent_work[:1], *key, *recent_work[1:]]
+    found, ages = list(key), [list(considered).index(memory.id) for memory in key]
+    for older, newer in outdated(found, ages):
+        if (position := key.index(found[older])) < key.index(found[newer]):
+            key.insert(position, key.pop(key.index(found[newer])))
+    # The second note follows the first only if they are one session's, and so one story.
+    together = 1 + (len({note.session for note in recent_work}) == 1)
+    return [*recent_work[:together], *key, *recent_work[together:]]
 
 
 def _notices(workspace: Workspace) -> list[str]:
@@ -137,7 +142,7 @@ def _subfolder(workspace: Workspace) -> str:
 
 def _importance(memory: Memory, subfolder: str) -> int:
     importance = 2 if memory.category in KEY_CATEGORIES else 0
-    if subfolder and any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs):
+    if subfolder and is_about(memory, subfolder):
         return importance + 4
     # A memory about certain files is shown when they are touched; the others have only this.
     return importance + (not memory.entity_refs)

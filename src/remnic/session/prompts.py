@@ -1,7 +1,9 @@
 """At a prompt: save what the user asked to be remembered, begin the turn, and recall."""
 
-from remnic.capture import turns
+from remnic.capture.endings import abandon_turn, begin_turn
+from remnic.capture.lasting import NUDGE, may_be_lasting
 from remnic.capture.requests import NOT_SAVED, fact_to_remember
+from remnic.capture.turns import may_capture
 from remnic.errors import RemnicError
 from remnic.recall.echoes import without_own_output
 from remnic.recall.query import MOST_UNASKED
@@ -10,19 +12,25 @@ from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.opening import open_if_missed
 from remnic.text.display import printable, shorten
+from remnic.text.private import without_private
 from remnic.writing.saving import save
+
+_MOST_NUDGES = 3
 
 
 def on_prompt(audience: Audience) -> None:
     workspace, event, reply = audience.workspace, audience.event, audience.reply
-    prompt = without_own_output(workspace, event.text)
+    prompt = without_own_output(workspace, without_private(event.text))
     if workspace.config.capture and not event.subagent and (fact := fact_to_remember(prompt)):
         _remember(audience, fact)
+    elif may_capture(workspace) and not event.subagent and may_be_lasting(prompt):
+        with reply.optional():
+            _nudge(audience)
     with reply.optional():
-        if event.folder_is_a_guess:
-            workspace.stores.sessions.drop_turn(event.session)
+        if event.text.strip() and not without_private(event.text).strip():
+            abandon_turn(workspace, event.session)  # the answer would tell what was asked
         elif not event.subagent:
-            turns.begin_turn(workspace, event, prompt)
+            begin_turn(workspace, event, prompt)
     with reply.optional():
         open_if_missed(audience)
     if prompt.strip():
@@ -30,6 +38,13 @@ def on_prompt(audience: Audience) -> None:
         reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
         audience.show(found.memories, "prompt", reasons=reasons)
+
+
+def _nudge(audience: Audience) -> None:
+    sessions, session = audience.workspace.stores.sessions, audience.event.session
+    given = len(sessions.marked(session, "nudge"))
+    if given < _MOST_NUDGES and sessions.mark(session, "nudge", [str(given)]):
+        audience.reply.notices.append(NUDGE)
 
 
 def _remember(audience: Audience, fact: str) -> None:
@@ -50,3 +65,5 @@ def _remember(audience: Audience, fact: str) -> None:
         " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
     )
     audience.mark(saved.memory.id)
+    if saved.is_new:
+        reply.saved.append(saved.memory)

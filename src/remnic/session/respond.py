@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from remnic import deadline
-from remnic.capture import notes, turns
+from remnic.capture import endings, news
 from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
 from remnic.events import Event
@@ -14,12 +14,15 @@ from remnic.memory import Space
 from remnic.recall.echoes import without_own_output
 from remnic.recall.indexing import fill_vectors, refresh_terms
 from remnic.recall.search import warm
+from remnic.registry import log_key
 from remnic.session import presence
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start
 from remnic.session.prompts import on_prompt
 from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
+from remnic.sources import NOTES
+from remnic.text.private import without_private
 from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
@@ -36,7 +39,7 @@ def respond(workspace: Workspace, event: Event) -> Reply:
         reply.faults.append(RemnicError(workspace.scope.problem))
     if not workspace.scope.enabled:
         with reply.optional():
-            workspace.stores.sessions.drop_turn(event.session)
+            endings.abandon_turn(workspace, event.session)
         return reply
     with reply.optional():
         if event.may_arrive_twice and _arrived_before(workspace, event):
@@ -44,6 +47,17 @@ def respond(workspace: Workspace, event: Event) -> Reply:
         event = presence.follow(workspace, event)
     with reply.optional():
         _dispatch(Audience(workspace, event, reply))
+    with reply.optional():
+        if not (workspace.config.notices and event.tells_the_user):
+            reply.saved.clear()
+        elif event.kind in ("prompt", "stop") and not event.subagent:
+            untold = news.take(workspace)
+            reply.saved = [
+                m for m in [*untold, *reply.saved] if not untold or m.source not in NOTES
+            ]
+        if reply.text and deadline.left():
+            key = log_key(workspace.scope)
+            workspace.stores.sessions.add_cost(key, event.at, event.session, len(reply.text))
     return reply
 
 
@@ -61,18 +75,21 @@ def _dispatch(audience: Audience) -> None:
             on_tool(audience)
         case "compact":
             audience.lose_context()
-        case "stop":
-            if not event.subagent and (turn := turns.open_turn(workspace, event.session)):
-                summary = without_own_output(workspace, event.text)
-                # If the store is busy, the daemon tries again once the hook has its answer.
-                reply.chore = notes.end_turn(workspace, event.session, turn, summary)
-                reply.chore()
-                reply.chore = None
+        case "stop" if not event.subagent:
+            answer = without_own_output(workspace, without_private(event.text))
+            # If the store is busy, the daemon tries again once the hook has its answer.
+            reply.chore = leave_note = endings.end_turn(workspace, event, answer)
+            if note := leave_note():
+                reply.saved.append(note)
+            reply.chore = partial(_prepare, workspace)
+        case "end" if not event.subagent:
+            endings.note_if_cut_off(workspace, event.session)
+            workspace.stores.sessions.queue.set_due(event.session, event.at)
 
 
 def without_workspace(event: Event, error: RemnicError) -> Reply:
     """Stay silent, unless the user asked for something to be remembered."""
-    is_request = event.kind == "prompt" and fact_to_remember(event.text)
+    is_request = event.kind == "prompt" and fact_to_remember(without_private(event.text))
     return Reply(notices=[f"{NOT_SAVED} {error}"] if is_request else [], faults=[error])
 
 

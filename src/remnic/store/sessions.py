@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from remnic.store import distill_queue
 from remnic.store.session_file import SessionFile
 
 LOG_ROWS = 5000
@@ -18,6 +19,7 @@ _SCHEMA = """
         session PRIMARY KEY, project, client, first_root, root, folder, in_turn, at);
     CREATE INDEX IF NOT EXISTS by_project ON presence (project, at);
     CREATE TABLE IF NOT EXISTS usual (place PRIMARY KEY, model, prompts, vector);
+    CREATE TABLE IF NOT EXISTS costs (seq INTEGER PRIMARY KEY, place, at, session, chars);
     CREATE TABLE IF NOT EXISTS log (  -- `place` is the project's key
         seq INTEGER PRIMARY KEY, place, at, client, session, occasion, memory, reason);
 """
@@ -53,7 +55,8 @@ class Sessions:
     """Sets of strings by session and kind, open turns, and a log. All drop their oldest rows."""
 
     def __init__(self, folder: Path) -> None:
-        self.file = SessionFile(folder / "sessions.db", _SCHEMA)
+        self.file = SessionFile(folder / "sessions.db", _SCHEMA + distill_queue.SCHEMA)
+        self.queue = distill_queue.DistillQueue(self.file)
 
     def marked(self, session: str, kind: str) -> list[str]:
         sql = "SELECT item FROM marks WHERE session = ? AND kind = ? ORDER BY seq"
@@ -73,13 +76,20 @@ class Sessions:
         sql = "INSERT OR IGNORE INTO marks SELECT NULL, ?, kind, item FROM marks WHERE session = ?"
         self.file.execute(sql, target, source)
 
-    def clear(self, session: str, kind: str) -> None:
-        self.file.execute("DELETE FROM marks WHERE session = ? AND kind = ?", session, kind)
+    def clear(self, session: str, kind: str) -> list[str]:
+        """Return the items that there were."""
+        sql = "DELETE FROM marks WHERE session = ? AND kind = ? RETURNING item"
+        return [item for (item,) in self.file.execute(sql, session, kind)]
 
     def turn(self, session: str) -> tuple[str, str] | None:
         """Return the words and the record of the session's open turn."""
         found = self.file.execute("SELECT words, record FROM turns WHERE session = ?", session)
         return found[0] if found else None
+
+    def with_turns_in(self, project: str | None, most: int) -> list[str]:
+        """Return the last active sessions of a project or, given None, of all."""
+        sql = "SELECT session FROM turns WHERE project = coalesce(?, project) ORDER BY at DESC"
+        return [session for (session,) in self.file.execute(f"{sql} LIMIT ?", project, most)]
 
     def set_turn(self, session: str, project: str, words: str, record: str) -> None:
         sql = "REPLACE INTO turns VALUES (?, ?, ?, ?, ?)"
@@ -101,8 +111,10 @@ class Sessions:
         self.file.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *presence)
 
     def drop_old_sessions(self) -> None:
-        for table in ("turns", "presence"):
-            self.file.execute(f"DELETE FROM {table} WHERE at < ?", time.time() - _SESSION_LIFE_S)
+        oldest = time.time() - _SESSION_LIFE_S
+        for table in ("turns", "presence", "calls"):
+            self.file.execute(f"DELETE FROM {table} WHERE at < ?", oldest)
+        self.queue.drop_kept_before(oldest)
 
     def usual_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
         """Return how many of a project's prompts have been averaged, and their mean vector."""
@@ -127,6 +139,21 @@ class Sessions:
         )
         return [LogEntry(*row) for row in self.file.execute(sql, key, limit)]
 
+    def shown_since(self, key: str, since: float) -> int:
+        sql = "SELECT count(*) FROM log WHERE place = ? AND at >= ?"
+        return int(self.file.execute(sql, key, since)[0][0])
+
+    def add_cost(self, key: str, at: float, session: str, chars: int) -> None:
+        sql = "INSERT INTO costs VALUES (NULL, ?, ?, ?, ?) RETURNING seq"
+        [(seq,)] = self.file.execute(sql, key, at, session, chars)
+        if seq % 100 == 0:
+            self.file.execute("DELETE FROM costs WHERE seq <= ?", seq - LOG_ROWS)
+
+    def costs(self, key: str, since: float = 0) -> dict[str, int]:
+        """Return how many characters the hooks have put before each session."""
+        sql = "SELECT session, sum(chars) FROM costs WHERE place = ? AND at >= ? GROUP BY session"
+        return dict(self.file.execute(sql, key, since))
+
     def forget_words(self, project: str | None, is_quoting: Callable[[str], bool]) -> None:
         """Blank what open turns were asked: all of the project's, and any other that quotes."""
         turns = self.file.execute("SELECT session, project, words FROM turns")
@@ -134,12 +161,14 @@ class Sessions:
             "UPDATE turns SET words = '' WHERE session = ?",
             [(session,) for session, of, words in turns if of == project or is_quoting(words)],
         )
+        self.queue.drop_quoting(is_quoting)
 
     def forget_project(self, project: str, key: str) -> bool:
         """Drop all that its sessions left here, and tell whether there was any."""
-        dropped = self.file.execute("DELETE FROM log WHERE place = ? RETURNING 1", key)
-        dropped += self.file.execute("DELETE FROM usual WHERE place = ? RETURNING 1", key)
-        for table in ("turns", "presence"):
+        dropped = []
+        for table in ("log", "usual", "costs", "calls"):
+            dropped += self.file.execute(f"DELETE FROM {table} WHERE place = ? RETURNING 1", key)
+        for table in ("turns", "presence", "jobs", "passages"):
             dropped += self.file.execute(
                 f"DELETE FROM {table} WHERE project = ? RETURNING 1", project
             )

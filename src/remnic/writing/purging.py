@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import Memory, Space, space_of
+from remnic.memory import DEFAULT, Memory, Space, space_of
 from remnic.scope.names import Project
 from remnic.store.protocol import Store
 from remnic.store.routing import Stores
@@ -40,6 +40,7 @@ def purge_memory(stores: Stores, store: Store, memory: Memory) -> Purged:
         for moved in other.get([memory.id]):
             erase(other, space_of(moved), [moved.id])
     stores.sessions.forget_words(memory.project, lambda text: _quotes(text, _runs_of(memory)))
+    stores.sessions.queue.drop_sessions(filter(None, [memory.session]))
     was_shared = len(searched) > 1
     return Purged(1, [*_copies(searched, memory), *scrub(stores, [memory.id], was_shared)])
 
@@ -87,7 +88,7 @@ def purge_spaces(stores: Stores, spaces: Sequence[Space]) -> Purged:
                 store.erase([memory.id for memory in held if memory.source == "history"])
                 erase(store, space, [memory.id for memory in held if memory.source != "history"])
             ids += (memory.id for memory in held)
-        if not space.project:
+        if space == DEFAULT:
             stores.sessions.forget_words(None, lambda _: True)
     return Purged(len(ids), scrub(stores, ids, any(map(stores.is_shared, spaces))))
 

@@ -1,0 +1,95 @@
+"""Choose the notes that say where this person's work on this branch and in this folder stands."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
+
+from remnic import deadline, git
+from remnic.capture.notes import WORK, ask_of
+from remnic.memory import Memory
+from remnic.projects.merges import branch_state
+from remnic.recall.listing import newest
+from remnic.scope.checkout import Checkout
+from remnic.scope.rules import write_space
+from remnic.sources import NOTES
+from remnic.store.protocol import Selection
+from remnic.text.everyday import telling_terms
+from remnic.workspace import Workspace
+from remnic.writing.editing import move
+
+_MOST_NOTES = 2
+_RUNS_OF_A_JOB = 3
+_MERGE_CHECK_S = 0.3
+
+
+def where_work_stands(
+    workspace: Workspace, subfolder: str, hidden: Collection[str]
+) -> list[Memory]:
+    if not (checkout := workspace.checkout):
+        return []
+    if workspace.scope.branch_scope and workspace.scope.project_scope:
+        _follow_rename(workspace, checkout)
+    work = Selection(statuses=("active",), sources=NOTES, categories=(WORK,))
+    notes = [
+        note
+        for note in newest(workspace, work)
+        if note.project and note.id not in hidden and note.author in (None, checkout.author)
+    ]
+    scheduled = _repeated_asks(notes)
+    notes.sort(key=lambda note: (ask_of(note) in scheduled, not is_about(note, subfolder)))
+    former_names = cache(lambda: _former_names(checkout))
+    is_merged = cache(lambda branch: _is_merged(checkout, branch))
+    chosen: list[Memory] = []
+    with deadline.within(_MERGE_CHECK_S):
+        for note in notes:
+            is_aside = ask_of(note) in scheduled or not is_about(note, subfolder)
+            if len(chosen) == _MOST_NOTES or (chosen and is_aside):
+                break
+            if (
+                workspace.scope.branch in (note.branch, note.scope_branch or note.branch)
+                or _was_named(note, former_names())
+                or is_merged(note.branch)
+            ):
+                chosen.append(note)
+    return chosen
+
+
+def is_about(memory: Memory, subfolder: str) -> bool:
+    return not subfolder or any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs)
+
+
+def _repeated_asks(notes: Sequence[Memory]) -> set[str]:
+    """A person does not open three sessions with the same words. A scheduled job does."""
+    sessions = defaultdict(set)
+    for note in notes:
+        sessions[ask_of(note)].add(note.session or note.id)
+    return {
+        ask for ask, runs in sessions.items() if len(runs) >= _RUNS_OF_A_JOB and telling_terms(ask)
+    }
+
+
+def _former_names(checkout: Checkout) -> dict[str, range]:
+    with suppress(git.GitError):
+        return git.former_names(checkout.root, checkout.branch) if checkout.branch else {}
+    return {}
+
+
+def _was_named(note: Memory, names: dict[str, range]) -> bool:
+    return int(note.created_at.timestamp()) in names.get(note.branch or "", ())
+
+
+def _is_merged(checkout: Checkout, branch: str | None) -> bool:
+    if branch and checkout.branch == checkout.default_branch and deadline.left():
+        with suppress(git.GitError):
+            return branch_state(checkout, branch) == "merged"
+    return False
+
+
+def _follow_rename(workspace: Workspace, checkout: Checkout) -> None:
+    """A branch's notes are filed under its name, so they move when it gets another."""
+    store, names = workspace.stores.local, _former_names(checkout)
+    for name in names:
+        for note in store.select(checkout.project.space(name), Selection(sources=NOTES)):
+            if note.scope_branch and int(note.created_at.timestamp()) in names[name]:
+                move(workspace, store, note, write_space(workspace.scope))
