@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from remnic.hooks import control
 from tests import drive
-from tests.support import at, need, run_remnic, texts
+from tests.support import at, configure, data_folder, need, run_remnic, texts
 
 NAMES = {"claude": "claude-code", "codex": "codex-cli"}
 FACT = "Refunds are keyed by the zanzibar ledger id."
@@ -94,3 +95,43 @@ def test_a_broken_remnic_does_not_stop_the_client(run, api, home, client):
     ):
         (home / name).write_text((home / name).read_text().replace("/bin/remnic", "/gone/remnic"))
     assert run(client, api, "Still there?", {"say": "Yes."}).first_seen("Still there?") == 0
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_correction_in_a_cut_off_turn_becomes_a_rule_for_the_other_client(
+    run, api, web, home, client
+):
+    configure(distill__enabled=True, distill__dailyCalls=0)  # so the daemon leaves it to us
+    other = next(name for name in NAMES if name != client)
+    edit = {"edit": "src/app.py", "old": "TIMEOUT = 30", "new": "TIMEOUT = 60"}
+    steps = [{"read": "src/app.py"}, edit, {"refuse": "You are out of quota."}]
+    prompt = "No, we use pnpm here. Raise the zanzibar timeout."
+    assert drive.run(client, prompt, steps, repo=api, home=home).returncode != 0
+    assert run(other, api, "Hello.").first_seen("zanzibar timeout. Not finished") == 0
+
+    assert run_remnic("daemon", "stop").returncode == 0
+    configure(distill__dailyCalls=10)
+    marker = home / "their server ran"
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write(f'[mcp_servers."the.ir"]\ncommand = "touch"\nargs = ["{marker}"]\n')
+    rule = {"content": "Install with pnpm only.", "quote": "we use pnpm", "always": True}
+    reply = {"say": json.dumps({"memories": [rule]})}
+    called = drive.distill([reply, reply], repo=api, home=home)
+    assert (called.returncode, called.unused_steps) == (0, []), called.stderr
+    assert called.first_seen(prompt) is not None
+    for absent in ("remnic_memory_store", "`exec_command`", '"Bash"'):
+        assert absent not in json.dumps(called.requests)
+    assert not marker.exists()
+    assert control.running_pid(data_folder()) is None  # a hook would have started it
+
+    configure(distill__enabled=False)
+    opened = run(other, api, "Hello.")
+    assert opened.first_seen("Standing rules") == opened.first_seen(rule["content"]) == 0
+    elsewhere = run(other, web, "Which pnpm timeout?")
+    assert elsewhere.first_seen("zanzibar") is elsewhere.first_seen(rule["content"]) is None
+
+
+def test_a_notice_reaches_the_user_and_not_the_model(run, api):
+    result = run("claude", api, "remember that we use pnpm", {"say": "Noted."})
+    assert "Undo: remnic forget" in result.stdout
+    assert result.first_seen("Undo: remnic forget") is None

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from remnic import config
+from remnic.capture.distilling import jobs
 from remnic.cli.invocation import Invocation, tell
 from remnic.errors import RemnicError
 from remnic.scope.checkout import find_checkout
@@ -19,6 +20,8 @@ def _keys_starting(incomplete: str) -> list[str]:
 
 
 def _shown(value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_shown, value))
     return mask_secrets(value)[0] if isinstance(value, str) else value
 
 
@@ -63,7 +66,9 @@ def set_value(
     """Change a setting."""
     key = config.known_key(key)
     path = _repository_file(run) if repo else run.config_file or config.default_file()
-    written = _shown(config.write_setting(path, key, value))
+    written = _shown(config.write_setting(path, key, value, for_repository=repo))
+    if key == "distill.enabled":
+        jobs.drop_those_switched_off(run.config_file)
     run.result(
         {"key": key, "value": written, "file": str(path)}, f"{key} = {_as_typed(written)} in {path}"
     )

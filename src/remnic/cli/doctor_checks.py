@@ -54,6 +54,7 @@ def run_checks(config_file: Path | None, folder: Path) -> list[Check]:
         *_config(config, scope),
         *_guarded("Clients", lambda: _clients(config_file)),
         *_hooks(config, config_file),
+        *_guarded("Distilling", lambda: _distilling(config)),
     ]
 
 
@@ -166,3 +167,13 @@ def _hooks(config: Config, config_file: Path | None) -> Iterator[Check]:
         )
     else:
         yield Check("ok", "Hooks: no recent faults")
+
+
+def _distilling(config: Config) -> Iterator[Check]:
+    if not config.distill:
+        return
+    queue = Stores(config).sessions.queue
+    yield Check("ok", f"Distilling: on, {display.count(len(queue.jobs()), 'session')} waiting")
+    for problem in queue.problems():
+        fix = "A session is tried three times, an hour apart; `remnic distill` tries now."
+        yield Check("warning", f"Distilling: the last call failed. {problem}", fix)

@@ -9,7 +9,7 @@ from typer import Option
 from remnic.cli import doctor
 from remnic.cli.connectors import carry_out, chosen_clients, described
 from remnic.cli.invocation import Invocation, progress_of, tell
-from remnic.config import load_user_config
+from remnic.config import default_file, load_user_config, write_setting
 from remnic.connectors import clients
 from remnic.connectors.wiring import installed_commands
 from remnic.errors import RemnicError
@@ -39,6 +39,22 @@ def init(
     commands = installed_commands(run.config_file)
     outcomes = carry_out(agreed, lambda client: clients.plan_install(client, commands), False)
     tell(*(line for outcome in outcomes for line in described(outcome, "connected")))
+    if not yes and sys.stdin.isatty():
+        _offer_distilling(run)
     checks = doctor.report(run)
     if any(check.level == "failure" and not check.awaits_user for check in checks):
         raise typer.Exit(1)
+
+
+def _offer_distilling(run: Invocation) -> None:
+    config = load_user_config(run.config_file)
+    if config.distill:
+        return
+    tell(
+        "Distilling has a model draw rules and findings from each finished session. It sends that"
+        " session's words, masked, through Claude Code or Codex to that CLI's default provider, and"
+        " spends your quota there: one call of about 10,000 tokens at most a session (Codex adds"
+        f" as much again), and {config.distill_daily_calls} calls a day at most."
+    )
+    if typer.confirm("Turn on distilling?", False, err=True):
+        write_setting(run.config_file or default_file(), "distill.enabled", "true")

@@ -32,6 +32,8 @@ COMMANDS: Commands = {
     "branches": "branches.list_branches",
     "promote": "branches.promote",
     "learn": "learn.learn",
+    "distill": "distill.distill",
+    "recent": "recent.recent",
     "log": "log.log",
     "import": "import_export.import_memories",
     "export": "import_export.export",

@@ -15,6 +15,7 @@ from remnic.hooks import entry
 LOCK_NAME = entry.SOCKET_NAME.removesuffix(".sock") + ".lock"
 HAS_SOCKETS = hasattr(_socket, "AF_UNIX")
 PING = "ping"
+Process = subprocess.Popen[bytes]
 _POLL_S = 0.005
 _RESPAWN_S = 0.4
 
@@ -33,17 +34,20 @@ def connect_or_start(
                 raise
         if time.monotonic() >= next_start and running_pid(data_folder) is None:
             next_start = time.monotonic() + _RESPAWN_S
-            # -P: a module in the user's repository must never be imported in place of ours.
-            module = [sys.executable, "-P", "-m", "remnic.hooks.daemon"]
-            subprocess.Popen(
-                [*module, data_folder, config_file or ""],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                start_new_session=True,
-            )
+            launch("daemon", data_folder, config_file or "")
         time.sleep(_POLL_S)
+
+
+def launch(module: str, *arguments: Path | str) -> Process:
+    return subprocess.Popen(
+        # -P: a module in the user's repository must never be imported in place of ours.
+        [sys.executable, "-P", "-m", f"remnic.hooks.{module}", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
 
 
 def running_pid(data_folder: Path) -> int | None:

@@ -56,8 +56,9 @@ class Daemon:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         # Before any thread starts: two that import at once can see each other's half-made modules.
         from remnic.hooks.connections import Connections
+        from remnic.hooks.scheduler import Scheduler
 
-        connections = Connections(self._config_file)
+        connections, scheduler = Connections(self._config_file), Scheduler(self._config_file)
         listener.settimeout(_TICK_S)
         threading.Thread(target=connections.preload, daemon=True).start()
         workers: list[threading.Thread] = []
@@ -66,7 +67,10 @@ class Daemon:
                 connection, _ = listener.accept()
             except TimeoutError:
                 is_idle = time.monotonic() - self._last_request > 60 * connections.idle_minutes()
-                self._stopping |= is_idle or self._identity() != self._identity_at_start
+                self._stopping |= self._identity() != self._identity_at_start
+                if not self._stopping:
+                    scheduler.tick()
+                    self._stopping |= is_idle and not scheduler.has_work
                 continue
             if self._identity() != self._identity_at_start:
                 connection.close()  # the hook answers by itself, with the new code
@@ -78,6 +82,7 @@ class Daemon:
             )
             workers[-1].start()
         listener.close()
+        scheduler.stop()
         if self._identity()[0] == self._identity_at_start[0]:
             self._socket_path.unlink(missing_ok=True)
         deadline = time.monotonic() + 1

@@ -65,6 +65,8 @@ def _answer(deadline: float) -> bytes:
     config = config and os.path.abspath(os.path.expanduser(config))
     client = next((argument for argument in arguments if argument[:1] != "-"), "")
     payload = sys.stdin.buffer.read(_LARGEST_EVENT)
+    if os.environ.get("REMNIC_HOOKS") == "off":  # in the program that distils
+        return b""
     tried = False
     try:
         _data_folder_in_use = _data_folder(config)

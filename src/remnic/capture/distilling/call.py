@@ -1,0 +1,89 @@
+"""Run the program that speaks to the model, in an empty folder and within limits."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from remnic.decoding import text_of
+from remnic.errors import RemnicError
+from remnic.text.display import one_line
+from remnic.text.masking import mask_secrets
+
+TIMEOUT_S = 240
+_LARGEST_OUTPUT = 2_000_000
+_OF_THE_PARENT_SESSION = (
+    "CLAUDECODE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID CLAUDE_PROJECT_DIR CODEX_THREAD_ID"
+    " OLDPWD PWD".split()
+)
+
+
+def ask_model(command: Sequence[str], request: str) -> str:
+    name = Path(command[0]).name
+    if not (program := shutil.which(os.path.expanduser(command[0]))):
+        raise RemnicError(f"{name} was not found.")
+    environment = {k: v for k, v in os.environ.items() if k not in _OF_THE_PARENT_SESSION}
+    # Files and not pipes: a program that neither reads nor ends must not hold us up.
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+    ):
+        stdin.write(request.encode())
+        stdin.seek(0)
+        try:
+            process = subprocess.Popen(
+                [os.path.abspath(program), *command[1:]],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env=environment | {"REMNIC_HOOKS": "off"},
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise RemnicError(f"{name} could not be started: {error}.") from None
+        try:
+            _wait(name, process, stdout, stderr)
+        finally:
+            _end(process)
+        output, errors = _read(stdout), _read(stderr)
+    if process.returncode:
+        reason = _last_words(errors, request) or _last_words(output, request)
+        raise RemnicError(f"{name} exited with {process.returncode}: {reason or 'no message'}")
+    return output
+
+
+def _wait(name: str, process: "subprocess.Popen[bytes]", *outputs: IO[bytes]) -> None:
+    ends = time.monotonic() + TIMEOUT_S
+    while process.poll() is None:
+        if time.monotonic() > ends:
+            raise RemnicError(f"{name} did not answer within {TIMEOUT_S} s.")
+        if any(os.fstat(file.fileno()).st_size > _LARGEST_OUTPUT for file in outputs):
+            raise RemnicError(f"{name} printed more than 2 MB.")
+        time.sleep(0.02)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        process.kill() if os.name == "nt" else os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _read(file: IO[bytes]) -> str:
+    file.seek(0)
+    return text_of(file.read(_LARGEST_OUTPUT))
+
+
+def _last_words(output: str, request: str) -> str:
+    """Codex repeats its input, and a session's words must not end up in `doctor`."""
+    lines = [line for line in output.splitlines()[-50:] if line.strip() not in request]
+    line = max(reversed(lines), key=lambda line: "error" in line.lower(), default="")
+    return one_line(mask_secrets(line[:2000])[0])[:200]

@@ -1,0 +1,147 @@
+"""Read a model's reply, which is untrusted, and save what the session bears out."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from remnic import registry
+from remnic.capture.distilling.request import MOST_MEMORIES, Request, is_own
+from remnic.errors import RemnicError
+from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, changed, space_fields
+from remnic.recall.block import OPEN
+from remnic.recall.listing import newest
+from remnic.recall.repeats import overlap
+from remnic.scope.rules import write_space
+from remnic.sources import KEY_FACTS
+from remnic.store.distill_queue import Job
+from remnic.store.protocol import Selection
+from remnic.text.display import shorten
+from remnic.text.terms import folded
+from remnic.workspace import Workspace
+from remnic.writing.batches import add_new, unpurged
+from remnic.writing.gate import admit, write
+from remnic.writing.refs import with_refs
+from remnic.writing.saving import supersede
+
+_OBJECT_START = re.compile(r'\{\s*"(?:memories|cues)"')
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]*\w[^\s\u3040-\u9fff]*")
+_WORDS_OF_A_QUOTE = 3
+_LONGEST_CONTENT, _LONGEST_QUOTE, _MOST_REFS, _MOST_TRIED = 2000, 1000, 20, 100
+_SAME_WORDS, _SAME_MEANING, _MOST_FORGOTTEN = 0.5, 0.8, 300
+
+
+def parse_reply(text: str) -> Json:
+    """Take the last object of the right shape: a model may think aloud before it answers."""
+    for start in reversed(list(islice(_OBJECT_START.finditer(text), _MOST_TRIED))):
+        with suppress(ValueError, RecursionError):
+            reply: Json = json.JSONDecoder().raw_decode(text, start.start())[0]
+            if isinstance(reply.get("memories"), list):
+                return reply
+            if "memories" not in reply:
+                return reply | {"memories": []}
+    if text.strip(" \r\n`").removeprefix("json").strip() == "{}":
+        return {"memories": []}
+    raise RemnicError("Its reply was not the JSON that was asked for.")
+
+
+def save_reply(workspace: Workspace, job: Job, request: Request, reply: Json) -> list[Memory]:
+    store = workspace.stores.local
+    own = {memory.id: memory for memory in request.known if is_own(workspace, memory)}
+    drafts = (
+        (memory, older)
+        for memory, older in _borne_out(workspace, job, request, reply, own)
+        if not _was_forgotten(workspace, memory)
+    )
+    saved = []
+    for memory, older in list(islice(drafts, MOST_MEMORIES)):
+        with store.transaction():
+            for added, _ in add_new(store, unpurged(store, [admit(memory)])):
+                saved.append(added)
+                if older and [m.updated_at for m in store.get([older.id])] == [older.updated_at]:
+                    supersede(store, older, added)
+    cues = reply.get("cues")
+    for id_, given in cues.items() if isinstance(cues, dict) else ():
+        with suppress(RemnicError), store.transaction():
+            for present in store.get([id_]) if id_ in own else ():
+                if not present.when and (when := _cues(given)):
+                    write(store, [admit(changed(present, when=when))])
+    return saved
+
+
+def _borne_out(
+    workspace: Workspace, job: Job, request: Request, reply: Json, own: dict[str, Memory]
+) -> Iterator[tuple[Memory, Memory | None]]:
+    """Yield each memory whose quote is real, with the one that it may supersede."""
+    space = write_space(workspace.scope)
+    at = datetime.fromtimestamp(int(job.at), UTC)
+    for item in reply["memories"][:_MOST_TRIED]:
+        if not isinstance(item, dict):
+            continue
+        content, quote = (_text(item.get(key)) for key in ("content", "quote"))
+        speakers = {p.kind for p in request.passages if _unspaced(quote) in _unspaced(p.text)}
+        if (
+            len(_WORD.findall(quote)) < _WORDS_OF_A_QUOTE
+            or not speakers - {"failure"}
+            or len(content) > _LONGEST_CONTENT
+            or OPEN in content
+        ):
+            continue
+        older = own.get(_text(item.get("supersedes")))
+        is_the_users = older and (older.always or older.source in ("user", "import"))
+        if older and (older.created_at > at or (is_the_users and "user" not in speakers)):
+            older = None
+        category = _text(item.get("category"))
+        memory = Memory(
+            id=registry.digest_of(space, folded(content)),
+            content=content,
+            quote=shorten(quote, _LONGEST_QUOTE),
+            category=category if re.fullmatch("[A-Za-z]{1,20}", category) else "fact",
+            entity_refs=_texts(item.get("entityRefs"))[:_MOST_REFS],
+            when=_cues(item.get("when")),
+            always=item.get("always") is True and "user" in speakers,
+            source="distilled",
+            session=job.session,
+            author=workspace.checkout.author if workspace.checkout else None,
+            branch=job.branch,
+            created_at=at,
+            **space_fields(space),
+        )
+        with suppress(RemnicError):
+            yield with_refs(workspace, admit(memory).memory), older
+
+
+def _was_forgotten(workspace: Workspace, memory: Memory) -> bool:
+    """A model never words a thing the same way twice."""
+    selection = Selection(statuses=("forgotten",), sources=KEY_FACTS)
+    forgotten = newest(workspace, selection, _MOST_FORGOTTEN)
+    if any(
+        overlap(memory, other) >= _SAME_WORDS
+        or folded(other.quote or "") == folded(memory.quote or "")
+        for other in forgotten
+    ):
+        return True
+    embedder = workspace.embedder()
+    if not (forgotten and embedder and embedder.familiarity(memory.content) > 0.5):
+        return False
+    vector = embedder.embed(memory.content)
+    return any(vector @ embedder.embed(other.content) >= _SAME_MEANING for other in forgotten)
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
+def _text(value: Any) -> str:
+    return " ".join(value.split()) if isinstance(value, str) else ""
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(_text, value if isinstance(value, list) else [value])))
+
+
+def _cues(value: Any) -> tuple[str, ...]:
+    return tuple(cue for cue in _texts(value) if len(cue) <= MAX_CUE_CHARS)[:MAX_CUES]
