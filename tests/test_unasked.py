@@ -96,3 +96,11 @@ def test_eagerness_moves_the_floor(api, model, cli):
         spoken.append(sum(bool(Session(api, level + p).prompt(p)) for p in prompts))
     assert spoken[0] < spoken[1] < spoken[2]
     assert "quiet, normal or eager" in cli.fails(api, "config", "set", "recall.eagerness", "loud")
+
+
+def test_an_error_that_is_only_a_hyphenated_name_finds_its_fix(api):
+    fix = at(api).remember("Use .venv/bin/pip: the system's says externally-managed-environment.")
+    output = {"stdout": "error: externally-managed-environment\n"}
+    assert ids_in(Session(api).tool("Bash", {"command": "pip install x | tail"}, output)) == [
+        fix.id
+    ]

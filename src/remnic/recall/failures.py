@@ -26,6 +26,7 @@ _CODE = re.compile(
     r"\b(?:[A-Z][A-Z\d]+(?:_[A-Z\d]+)+|E(?!RROR|XCEPTION)[A-Z]{4,}|[A-Z]{1,4}-?\d{4,5}"
     r"|[A-Z]\w+(?:Error|Exception))\b"
 )
+_NAMED_ERROR = re.compile(r"(?i:error): ([a-z]++(?:-[a-z]++){2,})\s*$")
 _EVERY_PROGRAMS_ERRORS = {*dir(builtins), "ReferenceError", "RangeError", "NullPointerException"}
 _NOISE = frozenset(terms("failed failure passed test expected exit status warning fatal found"))
 _WORD = re.compile(r"'|[^\s'\"`()\[\]{}<>,;]*\w")
@@ -40,6 +41,8 @@ def fixes_for(workspace: Workspace, output: str, *, is_failure: bool) -> list[Me
         [id_ for id_, text in texts.items() if code in _CODE.findall(text)]
         for code in _codes(lines)
     ]
+    named = (found[1] for line in lines if (found := _NAMED_ERROR.search(line)))
+    holders += ([id_ for id_, text in texts.items() if name in text] for name in named)
     holders += ([id_ for id_, text in texts.items() if _quotes(text, line)] for line in lines)
     rare = {id_ for ids in holders if len(ids) <= _MOST_HOLDERS for id_ in ids}
     return [memory for memory in candidates if memory.id in rare][:_MOST_SHOWN]
