@@ -99,16 +99,24 @@ def test_a_reply_is_held_to_the_session(api, web, llm, cli):
     llm.will_say(
         {"content": "Invented.", "quote": "we use yarn"},
         {"content": "Too short.", "quote": "use pnpm"},
+        {"content": "Parts of words.", "quote": "e use p"},
         "nonsense",
         {"content": "", "quote": "we use pnpm"},
         {"content": "Agent's.", "quote": "lock file was", "always": True, "supersedes": mine.id},
         {"content": "Far.", "quote": "we use pnpm", "supersedes": foreign.id, "scope": "global"},
-        {"content": "Wide.", "quote": "we use pnpm", "supersedes": everywhere.id, "when": 7},
+        {
+            "content": "Wide.",
+            "quote": "we use pnpm",
+            "supersedes": everywhere.id,
+            "when": 7,
+            "entityRefs": ["../web/a.py", "/etc/hosts"],
+        },
         *({"content": f"Filler {n}.", "quote": "fix the build"} for n in range(9)),
         cues={memory.id: ["compiling"] for memory in (mine, foreign, everywhere)},
     )
     saved = cli(api, "distill")["memories"]
     assert texts(saved) == ["Agent's.", "Far.", "Wide.", *(f"Filler {n}." for n in range(5))]
+    assert [ref for memory in saved for ref in memory["entityRefs"]] == []
     assert {(m["always"], m["project"]) for m in saved} == {(False, "github.com/acme/api")}
     assert (at(api).get(mine.id).status, at(api).get(mine.id).when) == ("active", ("compiling",))
     assert [at(web).get(m.id) for m in (foreign, everywhere)] == [foreign, everywhere]

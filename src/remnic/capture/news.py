@@ -12,7 +12,6 @@ from remnic.text.display import one_line, shorten
 from remnic.workspace import Workspace
 
 _UNTOLD = "untold"
-_MOST_NAMED = 3
 
 
 def add(workspace: Workspace, saved: Sequence[Memory]) -> None:
@@ -36,13 +35,11 @@ def _key(workspace: Workspace) -> str:
 
 
 def line_about(saved: Sequence[Memory]) -> str:
-    if len(saved) > 1:
-        ids = ", ".join(m.id for m in saved[:_MOST_NAMED]) + ", …" * (len(saved) > _MOST_NAMED)
-        return f"Remnic saved {len(saved)} memories ({ids}). Undo: remnic forget ID"
-    [memory] = saved
+    memory = max(saved, key=lambda memory: memory.always)
+    more = f" It saved {len(saved) - 1} more: see remnic list." if len(saved) > 1 else ""
     what = f'"{shorten(one_line(memory.content[:400]), 60)}"'
     if memory.source in NOTES:
         what = "a note of this turn"
     elif memory.always:
         what = f"the standing rule {what}"
-    return f"Remnic saved {what}. Undo: remnic forget {memory.id}"
+    return f"Remnic saved {what}. Undo: remnic forget {memory.id}{more and '.'}{more}"

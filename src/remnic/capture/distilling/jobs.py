@@ -135,6 +135,7 @@ def _distill(workspace: Workspace, job: Job, command: Sequence[str]) -> list[Mem
         queue.postpone(job.client, time.time() + _RETRY_AFTER_S)
         if job.failures + 1 >= MOST_ATTEMPTS:
             queue.erase(job)
+            raise RemnicError(f"{error} After three tries, that session was dropped.") from None
         raise
     queue.erase(job, up_to=passages[-1].seq)
     news.add(workspace, saved)

@@ -82,7 +82,7 @@ def _borne_out(
         if not isinstance(item, dict):
             continue
         content, quote = (_text(item.get(key)) for key in ("content", "quote"))
-        speakers = {p.kind for p in request.passages if _unspaced(quote) in _unspaced(p.text)}
+        speakers = {p.kind for p in request.passages if _holds(p.text, quote)}
         if (
             len(_WORD.findall(quote)) < _WORDS_OF_A_QUOTE
             or not speakers - {"failure"}
@@ -100,7 +100,7 @@ def _borne_out(
             content=content,
             quote=shorten(quote, _LONGEST_QUOTE),
             category=category if re.fullmatch("[A-Za-z]{1,20}", category) else "fact",
-            entity_refs=_texts(item.get("entityRefs"))[:_MOST_REFS],
+            entity_refs=_refs(item.get("entityRefs")),
             when=_cues(item.get("when")),
             always=item.get("always") is True and "user" in speakers,
             source="distilled",
@@ -131,8 +131,15 @@ def _was_forgotten(workspace: Workspace, memory: Memory) -> bool:
     return any(vector @ embedder.embed(other.content) >= _SAME_MEANING for other in forgotten)
 
 
-def _unspaced(text: str) -> str:
-    return "".join(text.split())
+def _holds(text: str, quote: str) -> bool:
+    """Spacing aside, and in whole words."""
+    words = r"\s*".join(map(re.escape, quote.split()))
+    return bool(re.search(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])", text))
+
+
+def _refs(value: Any) -> tuple[str, ...]:
+    inside = (ref for ref in _texts(value) if ref[0] not in "/~" and ".." not in ref.split("/"))
+    return tuple(islice(inside, _MOST_REFS))
 
 
 def _text(value: Any) -> str:

@@ -27,12 +27,14 @@ and use no tools.
 
 Say what a later session, on another task, would need and could not get from the code:
 - a rule, preference, convention or decision that the user states as holding beyond the task at
-  hand. People often say one in passing ("no, we use pnpm", "tests go next to the source");
-- a fact about the domain or the environment that the user explains, and that will stay true;
+  hand. People often say one in passing ("tests go next to the source"). A correction that names the
+  tool, library, command or pattern to use here, or to avoid, is one ("no, use pnpm, not npm");
+- a fact about the domain, its data or the environment that the user explains, and that will stay
+  true;
 - a root cause or trap that took work to find, with its fix.
 The user's own words must state the rule. Never generalise one from a question, a complaint about
 one slip ("you edited the wrong file") or an instruction for one step ("merge main first"). Leave
-out the task itself, how one feature, screen or data model should be built or changed, progress,
+out the task itself, how one feature or screen should be built or changed, progress,
 plans, guesses, and what a known memory says. Trust the user over the agent, and later words over
 earlier ones. Most sessions hold nothing, and a wrong memory costs more than a missed one: keep only
 what the user would certainly expect you to know next month.
