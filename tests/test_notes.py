@@ -308,3 +308,33 @@ def test_status_sums_up_the_last_week(api, web, cli):
     week = {"saved": 1, "shown": 1, "tokens": -(-len(told) // 4), "distillCalls": 0}
     assert cli(api, "status")["lastWeek"] == week
     assert set(cli(web, "status")["lastWeek"].values()) == {0}
+
+
+def test_a_rule_is_kept_though_its_turn_is_cut_off_or_only_begins_a_branch(api):
+    configure(codingMode__branchScope=True)
+    Session(api, "ended").prompt("no, never use npm")
+    Session(api, "ended").end()
+    session = Session(api)
+    session.prompt("never touch the migrations")
+    session.prompt("and begin a branch")
+    session.shell("git checkout -qb queues")
+    session.stop("On queues now.")
+    assert texts(at(api).list()) == [
+        "Asked: never touch the migrations. / and begin a branch. Answered: On queues now."
+    ]
+    git(api, "checkout", "-q", "main")
+    assert [text[:24] for text in texts(at(api).list())] == ["Asked: no, never use npm"]
+
+
+def test_chatter_and_forgotten_words_reach_no_note(api):
+    session = Session(api)
+    session.turn("Fix the Tapir invoice", "src/app.py")
+    session.talk("thanks", "You're welcome!")
+    session.talk("I never saw that, why?", "Unknown.")
+    assert [text.count("\n") for text in texts(at(api).list())] == [0]
+    session.turn("Round the Tapir taxes", "src/pay.py")
+    at(api).forget(at(api).list()[0].id)
+    session.turn("ok continue", "src/pay.py")
+    assert session.prompt("remember that <private why='nda'>zanzibar</private>") == ""
+    session.stop("ok")
+    assert texts(at(api).list())[:-1] == ["Asked: ok continue. Done: Done."]

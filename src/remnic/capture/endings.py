@@ -72,7 +72,7 @@ def end_turn(workspace: Workspace, event: Event, answer: str) -> Callable[[], Me
     _settle(home, session, turn, event.at)
     if not files and not (turn.is_open and turn.speaks_of_here):
         return lambda: None
-    return partial(_leave_note, home, _work(session, turn, event.at, answer, files))
+    return partial(_leave_note, home, turns.work_of(turn, session, event.at, answer, files))
 
 
 def note_if_cut_off(workspace: Workspace, session: str) -> None:
@@ -80,13 +80,14 @@ def note_if_cut_off(workspace: Workspace, session: str) -> None:
     turn = turns.open_turn(workspace, session)
     if not turn or not turn.is_open or turn.drafted_at == turn.last_active:
         return
-    if not (turn.own_steps or workspace.config.distill):
+    is_a_rule = notes.is_a_rule(turn.asked) and turn.speaks_of_here
+    if not (turn.own_steps or is_a_rule or workspace.config.distill):
         return
     if changed_another_project(turn) or not (home := _home_of(workspace, turn)):
         return
     _settle(home, session, turn, turn.last_active)
-    if files := changed_files(turn, until=turn.last_active + _CLOCK_SLACK_S):
-        _leave_note(home, _work(session, turn, turn.last_active, None, files))
+    if (files := changed_files(turn, until=turn.last_active + _CLOCK_SLACK_S)) or is_a_rule:
+        _leave_note(home, turns.work_of(turn, session, turn.last_active, None, files))
     if deadline.left():
         turns.update(workspace, session, lambda now: replace(now, drafted_at=turn.last_active))
 
@@ -99,21 +100,8 @@ def note_cut_off_turns(workspace: Workspace, *, but: str = "", everywhere: bool 
                 note_if_cut_off(workspace, session)
 
 
-def _work(session: str, turn: Turn, ended: float, answer: str | None, files: list[str]) -> Work:
-    return Work(
-        session=session,
-        started=turn.started,
-        ended=ended,
-        asked=turn.asked,
-        context=turn.context,
-        answer=answer,
-        files=files,
-    )
-
-
 def _settle(home: Workspace, session: str, turn: Turn, at: float) -> None:
-    is_branch_known = turn.own_steps or not (turn.branch_scope and turn.has_switched)
-    if is_branch_known and not turn.looked_elsewhere:
+    if turn.may_be_distilled:
         material.settle(home, session, turn.client, at)
     home.stores.sessions.queue.drop_unsettled(session)
 
@@ -133,6 +121,6 @@ def _home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
         turn.project_scope,
     ):
         return None
-    branch = branch_of_work(turn, home.checkout)
+    branch = branch_of_work(turn, home.checkout.default_branch, home.checkout)
     home = replace(home, scope=replace(home.scope, branch=branch, branch_scope=turn.branch_scope))
     return home if turns.may_capture(home) else None

@@ -16,16 +16,17 @@ from remnic.store.protocol import Selection, Store
 from remnic.text.display import both_ends, one_line
 from remnic.text.everyday import telling_terms
 from remnic.text.masking import mask_secrets
+from remnic.text.terms import terms
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit, write
 from remnic.writing.refs import with_refs
 from remnic.writing.saving import same_text
 
 WORK = "work"
-LONGEST_ASK = 500
+LONGEST_ASK, LONGEST_ANSWER = 500, 1000
 MOST_KEPT = {WORK: 2000, FINDING: 1000}
 """In one namespace. The kinds are counted apart, so that questions never push out work."""
-_LONGEST_ANSWER, _LONGEST_NOTE, _MOST_FILES = 1000, 3000, 20
+_LONGEST_NOTE, _MOST_FILES = 3000, 20
 _READ_CHARS = 100_000
 _TERMS_OF_AN_ANSWER = 4
 _TERMS_OF_A_FOLLOW_UP, _LONGEST_FOLLOW_UP = 5, 300
@@ -65,7 +66,8 @@ def _short_code(block: re.Match[str]) -> str:
 
 
 def in_context(asked: str, context: str) -> str:
-    return asked if telling_terms(asked) else " / ".join(filter(None, [context, asked]))
+    names_its_subject = any(len(term) > 1 for term in telling_terms(asked))  # "1" and "b" do not
+    return asked if names_its_subject else " / ".join(filter(None, [context, asked]))
 
 
 def ask_of(note: Memory) -> str:
@@ -78,7 +80,7 @@ def note_id(session: str, started: float) -> str:
 
 def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | None:
     """Return a new note, or the session's `previous` one with a follow-up joined to it."""
-    answer = gist(work.answer or "", _LONGEST_ANSWER)
+    answer = gist(work.answer or "", LONGEST_ANSWER)
     ended = datetime.fromtimestamp(int(work.ended), UTC)
     is_finding = not work.files and _answers_something(work, answer)
     here = home.scope.branch, write_space(home.scope)
@@ -110,11 +112,15 @@ def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | N
     )
 
 
+def is_a_rule(asked: str) -> bool:
+    return may_be_lasting(asked) and not (asked.endswith("?") or fact_to_remember(asked))
+
+
 def _answers_something(work: Work, answer: str) -> bool:
-    if not (answer and work.asked) or fact_to_remember(work.asked):
-        return False
-    if may_be_lasting(work.asked):
+    if is_a_rule(work.asked):
         return True  # "never push to origin" deserves a note, though "Understood." says nothing
+    if not work.asked or fact_to_remember(work.asked):
+        return False
     asked = telling_terms(work.asked)
     is_about_something = asked or (work.context and len(answer) > _LONGEST_FOLLOW_UP)
     return bool(is_about_something) and len(telling_terms(answer) - asked) >= _TERMS_OF_AN_ANSWER
@@ -127,7 +133,9 @@ def _is_trivial(work: Work, answer: str, previous: Memory, ended: datetime) -> b
         is_small = set(work.files) <= set(previous.entity_refs) or not asked
         fits = is_small and previous.category == WORK
     else:
-        fits = bool(telling_terms(answer)) and not fact_to_remember(work.asked)
+        fits = bool(terms(work.asked) and telling_terms(answer)) and not fact_to_remember(
+            work.asked
+        )
     return (
         fits
         and work.answer is not None
@@ -148,8 +156,10 @@ def leave_note(home: Workspace, work: Work) -> Memory | None:
         withdraw_note(store, own_id)
         if store.get([own_id]) or store.records(registry.PURGED, own_id):
             return None  # the user has forgotten, purged or kept it
-        recent = store.select(space, Selection(statuses=("active",), sources=NOTES, since=since))
+        recent = store.select(space, Selection(sources=NOTES, since=since))
         previous = next((note for note in recent if note.session == work.session), None)
+        if previous and previous.status != "active":  # its words must not come back
+            previous, work = None, replace(work, context="")
         if not (note := note_for(home, work, previous)):
             return None
         if note.id != own_id:

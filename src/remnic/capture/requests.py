@@ -2,6 +2,8 @@
 
 import re
 
+from remnic.text.private import without_private
+
 NOT_SAVED = "Remnic could not save what the user asked it to remember; tell the user."
 
 _REQUEST = re.compile(
@@ -32,3 +34,9 @@ def fact_to_remember(prompt: str) -> str | None:
         fact = f"{fact.rstrip()}\n{block}"
     is_fact = len(fact.strip()) >= _SHORTEST_FACT and not _QUESTION.match(fact)
     return fact.strip() if is_fact else None
+
+
+def is_all_private(prompt: str) -> bool:
+    """Tell whether nothing is left to be asked, or remembered, outside its `<private>` tags."""
+    left = without_private(prompt)
+    return left != prompt and not _REQUEST.sub("", left.strip(), 1).strip(" .")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from remnic import git
-from remnic.capture.notes import LONGEST_ASK, gist, in_context
+from remnic.capture.notes import LONGEST_ASK, Work, gist, in_context, is_a_rule
 from remnic.capture.requests import fact_to_remember
 from remnic.capture.shell import ShellEffects
 from remnic.events import Event
@@ -65,6 +65,11 @@ class Turn:
         return self.drafted_at is not None
 
     @property
+    def may_be_distilled(self) -> bool:
+        is_branch_known = bool(self.own_steps) or not (self.branch_scope and self.has_switched)
+        return is_branch_known and not self.looked_elsewhere
+
+    @property
     def speaks_of_here(self) -> bool:
         """Whether an answer can be taken to be about this scope, with no change to show for it."""
         return not (self.saw_other_projects or (self.branch_scope and self.has_switched))
@@ -88,7 +93,8 @@ class Turn:
     def goes_on_in(self, later: "Turn") -> bool:
         """The user interrupted it, and the next prompt continues the same work."""
         is_soon = later.started - self.last_active < _GOES_ON_WITHIN_S
-        return self.is_open and bool(self.own_steps) and is_soon and self.has_scope_of(later)
+        has_something = bool(self.own_steps) or (is_a_rule(self.asked) and self.speaks_of_here)
+        return self.is_open and has_something and is_soon and self.has_scope_of(later)
 
 
 def may_capture(workspace: Workspace) -> bool:
@@ -135,15 +141,34 @@ def new_turn(scope: Scope, event: Event, words: str) -> Turn:
     )
 
 
+def work_of(turn: Turn, session: str, ended: float, answer: str | None, files: list[str]) -> Work:
+    return Work(
+        session=session,
+        started=turn.started,
+        ended=ended,
+        asked=turn.asked,
+        context=turn.context,
+        answer=answer,
+        files=files,
+    )
+
+
+def joined(earlier: Turn, turn: Turn) -> Turn:
+    both = " / ".join(filter(None, (in_context(earlier.asked, earlier.context), turn.asked)))
+    return replace(earlier, asked=both_ends(both, LONGEST_ASK), last_active=turn.started)
+
+
 def following(earlier: Turn | None, turn: Turn) -> Turn:
     """Return the new turn with what it takes over from the session's last."""
     if not earlier:
         return turn
     if earlier.goes_on_in(turn):
-        both = " / ".join(filter(None, (in_context(earlier.asked, earlier.context), turn.asked)))
-        return replace(earlier, asked=both_ends(both, LONGEST_ASK), last_active=turn.started)
+        return joined(earlier, turn)
     if earlier.has_scope_of(turn) and not earlier.looked_elsewhere:
-        is_telling = telling_terms(earlier.asked) and not fact_to_remember(earlier.asked)
+        is_no_task = fact_to_remember(earlier.asked) or (
+            earlier.is_open and earlier.asked[:1] == "/"
+        )
+        is_telling = telling_terms(earlier.asked) and not is_no_task
         turn = replace(turn, context=earlier.asked if is_telling else earlier.context)
     saw_others = earlier.saw_other_projects or earlier.project != turn.project
     return replace(turn, saw_other_projects=saw_others)
@@ -164,7 +189,11 @@ def record_tool(
     saw_others = any(step.is_foreign for step in steps) or any(
         checkout.project.name != turn.project for checkout in seen
     )
-    switched = bool(shell.switches) or any(checkout.branch != turn.branch for checkout in seen)
+    # Until it has done work, a turn that begins a branch from its own simply goes on there.
+    forks = [step for step in steps if step.forked_from and step.forked_from == turn.branch]
+    moves = bool(forks) and len(shell.switches) == 1 and not turn.own_steps
+    branch = forks[0].branch if moves else turn.branch
+    switched = len(shell.switches) > moves or any(checkout.branch != branch for checkout in seen)
     if steps or saw_others or switched:
         update(
             workspace,
@@ -172,6 +201,7 @@ def record_tool(
             lambda now: replace(
                 now,
                 steps=(*(step for step in now.steps if step not in steps), *steps),
+                branch=branch,
                 is_open=True,
                 last_active=event.at,
                 has_switched=now.has_switched or switched,

@@ -7,21 +7,18 @@ from remnic.capture.turns import Turn
 from remnic.scope.checkout import Checkout
 
 
-def branch_of_work(turn: Turn, checkout: Checkout) -> str | None:
+def branch_of_work(turn: Turn, default: str | None, checkout: Checkout | None = None) -> str | None:
     """Return the branch last worked on. With branch scope, None where a note could leak."""
     worked = [step.branch for step in turn.own_steps] or [turn.branch]
-    renamed = {}
-    if checkout.branch and set(worked) != {checkout.branch}:
+    if checkout and checkout.branch and set(worked) != {checkout.branch}:
         with suppress(git.GitError):
-            renamed = dict.fromkeys(
-                git.former_names(checkout.root, checkout.branch), checkout.branch
-            )
-    worked = [renamed.get(branch or "", branch) for branch in worked]
+            former = git.former_names(checkout.root, checkout.branch)
+            worked = [checkout.branch if branch in former else branch for branch in worked]
     if not turn.branch_scope:
         return next(filter(None, reversed(worked)), turn.branch)
     # A note tells of the whole turn. A branch may hear of the one it came from, and of no other.
     origins = {
-        checkout.default_branch,
+        default,
         *(step.forked_from for step in turn.steps if step.branch in worked),
     }
     apart = set(worked) - (origins - {None})

@@ -2,7 +2,7 @@
 
 from remnic.capture.endings import abandon_turn, begin_turn
 from remnic.capture.lasting import NUDGE, may_be_lasting
-from remnic.capture.requests import NOT_SAVED, fact_to_remember
+from remnic.capture.requests import NOT_SAVED, fact_to_remember, is_all_private
 from remnic.capture.turns import may_capture
 from remnic.errors import RemnicError
 from remnic.recall.echoes import without_own_output
@@ -21,13 +21,14 @@ _MOST_NUDGES = 3
 def on_prompt(audience: Audience) -> None:
     workspace, event, reply = audience.workspace, audience.event, audience.reply
     prompt = without_own_output(workspace, without_private(event.text))
+    is_private = is_all_private(event.text)
     if workspace.config.capture and not event.subagent and (fact := fact_to_remember(prompt)):
         _remember(audience, fact)
-    elif may_capture(workspace) and not event.subagent and may_be_lasting(prompt):
+    elif may_capture(workspace) and not (event.subagent or is_private) and may_be_lasting(prompt):
         with reply.optional():
             _nudge(audience)
     with reply.optional():
-        if event.text.strip() and not without_private(event.text).strip():
+        if is_private:
             abandon_turn(workspace, event.session)  # the answer would tell what was asked
         elif not event.subagent:
             begin_turn(workspace, event, prompt)

@@ -2,7 +2,7 @@
 
 import re
 
-_TAG = re.compile(r"<(/?)private\s{0,9}>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
 def without_private(text: str) -> str:

@@ -77,8 +77,10 @@ def edit(
                 present,
                 content=present.content if content is None else without_private(content),
                 category=category or present.category,
-                entity_refs=present.entity_refs if refs is None else tuple(refs),
-                tags=present.tags if tags is None else tuple(tags),
+                entity_refs=present.entity_refs
+                if refs is None
+                else tuple(map(without_private, refs)),
+                tags=present.tags if tags is None else tuple(map(without_private, tags)),
                 when=present.when if when is None else tuple(map(without_private, when)),
                 always=present.always if always is None else always,
                 awaits_keep=present.awaits_keep and always is None,

@@ -56,7 +56,8 @@ def save(
     supersedes: str | None = None,
     dry_run: bool = False,
 ) -> Saved:
-    content, when = without_private(content), [without_private(cue) for cue in when]
+    content = without_private(content)
+    refs, tags, when = (list(map(without_private, labels)) for labels in (refs, tags, when))
     for echoed in echoes(workspace, content).values():
         is_here = echoed.status == "active" and space_of(echoed) in workspace.readable
         if is_here and not supersedes and not without_own_output(workspace, content).strip():
