@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from remnic.connectors import payloads, wiring
+from remnic.connectors import claude_transcripts, payloads, wiring
 from remnic.connectors.documents import Document, json_document
 
 NAME = "claude-code"
@@ -80,4 +80,5 @@ CLIENT = wiring.Client(
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
     model_command=_model_command,
+    transcripts=lambda: claude_transcripts.transcripts(NAME, _folder()),
 )

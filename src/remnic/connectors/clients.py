@@ -11,6 +11,7 @@ from remnic.connectors import claude_code, codex_cli, cursor, gemini_cli, vscode
 from remnic.connectors.documents import Document
 from remnic.connectors.wiring import Client, Commands, Status, programs_in
 from remnic.errors import RemnicError
+from remnic.events import Transcript
 from remnic.files import ChangedMeanwhileError, check_writable, replace_file
 from remnic.text.masking import mask_secrets
 
@@ -71,6 +72,10 @@ def carry_out(make_plan: Callable[[], Plan]) -> Plan:
 def model_command(name: str) -> list[str]:
     client = CLIENTS.get(name)
     return client.model_command() if client and client.model_command else []
+
+
+def past_sessions() -> list[Transcript]:
+    return [found for client in CLIENTS.values() for found in client.transcripts()]
 
 
 def is_present(client: Client) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from remnic.connectors import payloads, wiring
+from remnic.connectors import codex_transcripts, payloads, wiring
 from remnic.connectors.documents import Document, inline_table, json_document, toml_document
 from remnic.errors import RemnicError
 
@@ -159,4 +159,5 @@ CLIENT = wiring.Client(
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
     model_command=_model_command,
+    transcripts=lambda: codex_transcripts.transcripts(NAME, _folder()),
 )

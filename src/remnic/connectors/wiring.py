@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from remnic.config import default_file
 from remnic.connectors.documents import Document, unusable
 from remnic.connectors.payloads import Payload
 from remnic.errors import RemnicError
-from remnic.events import Event
+from remnic.events import Event, Transcript
 from remnic.memory import Json
 
 SERVER = "remnic"
@@ -85,6 +85,7 @@ class Client:
     """The key of a reply whose text the user sees, and the model does not."""
     model_command: Callable[[], list[str]] | None = None
     """Returns how to have its model answer stdin, with no hooks, tools or MCP servers."""
+    transcripts: Callable[[], Iterable[Transcript]] = tuple
     recognises: Callable[[Payload], bool] = lambda _: False
     """For a client that also runs the hooks in another client's config."""
 

@@ -1,0 +1,57 @@
+"""Stream a client's JSON Lines. The formats are private, so whatever is strange is skipped."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from remnic.connectors.payloads import text_at
+from remnic.dates import parse_time
+from remnic.decoding import text_of
+from remnic.errors import RemnicError
+from remnic.memory import Json
+
+_LONGEST_LINE = 2_000_000
+_HEAD = 200
+
+
+def records(path: Path, skipping: tuple[bytes, ...] = ()) -> Iterator[Json]:
+    """Leave out lines that are too long, and unparsed those with one of `skipping` at the start."""
+    with path.open("rb") as file:
+        while line := file.readline(_LONGEST_LINE):
+            if len(line) == _LONGEST_LINE:
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(_LONGEST_LINE)
+                continue
+            is_wanted = not any(mark in line[:_HEAD] for mark in skipping)
+            if is_wanted and (record := object_in(text_of(line))):
+                yield record
+
+
+def object_in(value: Any) -> Json:
+    """Return an object that is given as it is or as JSON text; for anything else, an empty one."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(value) if isinstance(value, str) else value
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def joined_text(content: Any) -> str:
+    """Content is a string, or a list of blocks of which some have text."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, (text_at(block, "text") for block in objects_in(content))))
+
+
+def time_of(record: Json, otherwise: float) -> float:
+    with suppress(RemnicError):
+        return parse_time(text_at(record, "timestamp")).timestamp()
+    return otherwise
+
+
+def folder_at(written: str) -> Path | None:
+    return Path(written) if Path(written).is_absolute() and "\0" not in written else None
