@@ -95,59 +95,6 @@ def test_a_bad_line_is_named_and_nothing_is_imported(api, home, cli, line, cause
     assert at(api).list() == []
 
 
-NOTES = """---
-title: Notes
----
-# Build
-
-- Use pnpm,
-  never npm.
-  - Even in CI.
-* [x] Node 20.
-
-Deploys
--------
-A paragraph
-on two lines.
-
-1. Run this:
-
-   ```sh
-   # not a heading
-   - not a bullet
-   ```
-"""
-
-
-@pytest.mark.parametrize("text", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n")])
-def test_markdown_gives_a_memory_a_bullet_or_paragraph(api, home, cli, text):
-    (home / "NOTES.MD").write_bytes(text.encode())
-    cli(api, "import", home / "NOTES.MD")
-    assert texts(reversed(at(api).list())) == [
-        "Use pnpm,\n  never npm.\n  - Even in CI.",
-        "Node 20.",
-        "A paragraph\non two lines.",
-        "Run this:\n   ```sh\n   # not a heading\n   - not a bullet\n   ```",
-    ]
-
-
-def test_a_bullet_keeps_the_words_that_lead_into_it(api, home, cli):
-    (home / "notes.md").write_text(
-        "## Never do\n- Force-push\n\n## Tools\nDo not:\n\n- use lodash\n- use moment\n\n"
-        "We like:\n\nplain text.\n\n- Node 20\n\nAvoid\n=====\n- Global state\n"
-    )
-    cli(api, "import", home / "notes.md")
-    assert texts(reversed(at(api).list())) == [
-        "Never do: Force-push",
-        "Do not: use lodash",
-        "Do not: use moment",
-        "We like:",
-        "plain text.",
-        "Node 20",
-        "Avoid: Global state",
-    ]
-
-
 def test_upstreams_folder_is_read_field_by_field(home, cli):
     said = cli.text(home, "import", UPSTREAM)
     for words in ("default namespace", "remnic move", "profile.md", "questions/q-"):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Source = Literal["user", "agent", "session", "history", "import", "distilled"]
+Source = Literal["user", "agent", "session", "history", "import", "distilled", "claude-memory"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ POLICIES: dict[str, Policy] = {
     "user": _ON_PURPOSE,
     "agent": _ON_PURPOSE,
     "import": _ON_PURPOSE,
+    "claude-memory": Policy(automatic=False, unasked="relevant", opening="key facts"),
     "session": Policy(unasked="relevant", opening="recent work", label="work note"),
     "distilled": Policy(unasked="relevant", opening="key facts", label="distilled"),
     "history": Policy(unasked="exact", leaves_machine=True, label="commit"),

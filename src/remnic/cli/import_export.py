@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from remnic.cli.invocation import Invocation, progress_of
+from remnic.cli.printing import brief
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
 from remnic.recall.indexing import fill_vectors
@@ -21,15 +22,18 @@ _WENT_TO_DEFAULT = (
 def import_memories(
     run: Invocation,
     path: Annotated[
-        Path, Argument(help="JSON Lines, Markdown notes, or upstream Remnic's memory folder.")
+        Path, Argument(help="JSON Lines, Markdown, Cursor's rules, or a folder of memories.")
     ],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would be made, and write nothing.")
+    ] = False,
 ) -> None:
     """Import memories: all of a file, or nothing."""
     from remnic.transfer.importing import import_path
 
     workspace = run.workspace()
     try:
-        report = import_path(workspace, path)
+        report = import_path(workspace, path, dry_run=dry_run)
     except RemnicError as error:
         raise RemnicError(f"{error} Nothing was imported.") from None
     added = sum(report.added.values())
@@ -46,10 +50,16 @@ def import_memories(
     ]
     owners = sorted({space.project or space.namespace for space in report.added})
     where = ", ".join(owners) if len(owners) <= 3 else f"{len(owners):,} projects"
-    lines = [f"Imported {display.memories(added)}{f' into {where}' if added else ''}.", *remarks]
+    outcome = f"{display.memories(added)}{f' into {where}' if added else ''}."
+    lines = [
+        *(f"- {brief(memory, 400)}" for memory in report.preview),
+        f"{'Would import' if dry_run else 'Imported'} {outcome}",
+        *remarks,
+    ]
     lines += (f"Not imported: {display.one_line(reason)}" for reason in report.unplaced)
     namespaces = {space.namespace: number for space, number in report.added.items()}
-    fill_vectors(workspace, report.added, progress=progress_of("Embedding"))
+    if not dry_run:
+        fill_vectors(workspace, report.added, progress=progress_of("Embedding"))
     run.result(
         {
             "imported": added,
@@ -59,6 +69,11 @@ def import_memories(
             "namespaces": namespaces,
             "unplaced": report.unplaced,
             "remarks": remarks,
+            **(
+                {"dryRun": True, "memories": [m.to_json() for m in report.preview]}
+                if dry_run
+                else {}
+            ),
         },
         "\n".join(lines),
     )

@@ -5,7 +5,7 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
@@ -21,9 +21,8 @@ from remnic.scope.rules import write_space
 from remnic.store.protocol import Store
 from remnic.store.rows import digest
 from remnic.text.masking import mask_secrets
-from remnic.transfer.lines import Incoming, Line, read_json_lines
-from remnic.transfer.markdown import read_markdown
-from remnic.transfer.upstream import read_upstream
+from remnic.transfer.formats import read_path
+from remnic.transfer.lines import KNOWN_FORMATS, Incoming, Line
 from remnic.workspace import Workspace
 from remnic.writing.batches import add_new
 from remnic.writing.gate import Admitted, admit
@@ -41,6 +40,12 @@ class Imported:
     renamed: int = 0
     masked: int = 0
     unplaced: list[str] = field(default_factory=list)
+    is_dry_run: bool = False
+    preview: list[Memory] = field(default_factory=list)
+
+
+class _DryRunError(Exception):
+    """Rolls the transactions back."""
 
 
 class _Prepared(NamedTuple):
@@ -49,17 +54,12 @@ class _Prepared(NamedTuple):
     has_namespace: bool
 
 
-def import_path(workspace: Workspace, path: Path) -> Imported:
-    report = Imported()
-    if path.is_dir():
-        incoming = read_upstream(path, report.unplaced.append)
-    elif path.suffix.lower() in (".md", ".markdown", ".txt"):
-        incoming = read_markdown(path)
-    else:
-        incoming = read_json_lines(path)
+def import_path(workspace: Workspace, path: Path, *, dry_run: bool = False) -> Imported:
+    report = Imported(is_dry_run=dry_run)
+    incoming = read_path(workspace, path, report.unplaced.append)
     prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
     local = workspace.stores.local
-    with ExitStack() as transactions:
+    with suppress(_DryRunError), ExitStack() as transactions:
         # Read to the end before any lock is taken: the input may be a slow pipe.
         spool = transactions.enter_context(tempfile.TemporaryFile())
         batches = 0
@@ -81,9 +81,11 @@ def import_path(workspace: Workspace, path: Path) -> Imported:
                     transactions.enter_context(store.transaction())
                     in_transaction.add(store)
                 _add(store, local, items, report)
+        if dry_run:
+            raise _DryRunError
     if path.is_dir() and not report.added and not report.present:
         raise RemnicError(
-            f"{path} holds no memories of upstream Remnic.", fix="Name its memoryDir."
+            f"{path} holds no memories.", fix=next(iter(report.unplaced), KNOWN_FORMATS)
         )
     return report
 
@@ -182,6 +184,7 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
     for id_ in store.records(registry.PURGED).keys() & {memory.id for memory, _ in added}:
         store.set_record(registry.PURGED, id_, None)
     report.added.update(space_of(memory) for memory, _ in added)
+    report.preview += (memory for memory, _ in added if report.is_dry_run)
     report.masked += sum(bool(masked) for _, masked in added)
 
 

@@ -12,6 +12,11 @@ from remnic.memory import FORMAT, Status
 from remnic.sources import Source
 
 MAX_LINE_BYTES = 1_000_000
+KNOWN_FORMATS = (
+    "Remnic reads JSON Lines with `content`, Markdown (a file or a folder), Claude Code's memory"
+    " folder, Cursor's .mdc and .cursorrules, the MCP reference server's memory.jsonl, and upstream"
+    " Remnic's memory folder."
+)
 
 _LowerCase = BeforeValidator(
     lambda value: value.strip().lower() if isinstance(value, str) else value
@@ -62,6 +67,10 @@ class Line(BaseModel):
         }
 
 
+class _StrangeLineError(RemnicError):
+    """The line is not even a faulty memory."""
+
+
 class Incoming(NamedTuple):
     where: str
     """The file and line, for messages."""
@@ -74,7 +83,9 @@ def parse_line(fields: object) -> Line:
     except ValidationError as error:
         first = error.errors()[0]  # without its input, which may hold a secret
         if not first["loc"]:
-            raise RemnicError("Each line must be one JSON object.") from None
+            raise _StrangeLineError("Each line must be one JSON object.") from None
+        if first["type"] == "missing":
+            raise _StrangeLineError(f"{first['loc'][0]}: {first['msg']}.") from None
         raise RemnicError(f"{first['loc'][0]}: {first['msg']}.") from None
     if line.format > FORMAT:
         raise RemnicError(f"Format {line.format} is from a newer Remnic.", fix="Upgrade Remnic.")
@@ -89,7 +100,7 @@ def text_lines(path: Path) -> Iterator[tuple[str, str]]:
             try:
                 size = len(text.rstrip("\n").encode())
             except UnicodeEncodeError:
-                raise RemnicError(
+                raise _StrangeLineError(
                     f"{where}: The text is not UTF-8.", fix="Save the file as UTF-8."
                 ) from None
             if size > MAX_LINE_BYTES:
@@ -98,22 +109,47 @@ def text_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def read_json_lines(path: Path) -> Iterator[Incoming]:
+    """A file in which not even the first line makes sense is of some other kind."""
+    has_begun = False
+    try:
+        for incoming in _json_lines(path):
+            has_begun = True
+            yield incoming
+    except _StrangeLineError as error:
+        if has_begun:
+            raise
+        raise RemnicError(
+            f"{error} This is no format that Remnic knows.", fix=KNOWN_FORMATS
+        ) from None
+
+
+def _memories_in(fields: object) -> list[Line]:
+    """A line of the MCP reference server is an entity with its observations, or a relation."""
+    match fields:
+        case {"type": "entity", "name": str(name), "observations": list(observed), **rest}:
+            kind = f" ({rest['entityType']})" if rest.get("entityType") else ""
+            texts = [f"{name}{kind}: {text}" for text in observed] or [f"{name}{kind}"]
+        case {"type": "relation", "from": str(one), "relationType": str(verb), "to": str(other)}:
+            texts = [f"{one} {verb.replace('_', ' ')} {other}"]
+        case _:
+            return [parse_line(fields)]
+    return [parse_line({"content": text}) for text in texts]
+
+
+def _json_lines(path: Path) -> Iterator[Incoming]:
     for where, text in text_lines(path):
         if not text.strip():
             continue
         if text.lstrip().startswith("["):
-            raise RemnicError(
+            raise _StrangeLineError(
                 f"{where}: Each line must be one JSON object, and this starts an array.",
                 fix="`jq -c '.[]'` turns an array into lines.",
             )
         try:
-            line = parse_line(json.loads(text))
+            lines = _memories_in(json.loads(text))
         except (ValueError, RecursionError) as error:
             reason = error.msg if isinstance(error, json.JSONDecodeError) else "it is too large"
-            raise RemnicError(
-                f"{where}: This is not JSON ({reason}).",
-                fix="Give one JSON object a line, or name a file of notes *.md.",
-            ) from None
+            raise _StrangeLineError(f"{where}: This is not JSON ({reason}).") from None
         except RemnicError as error:
-            raise RemnicError(f"{where}: {error}") from None
-        yield Incoming(where, line)
+            raise type(error)(f"{where}: {error}") from None
+        yield from (Incoming(where, line) for line in lines)

@@ -1,106 +1,100 @@
-"""Read a Markdown file of notes: a memory for each top-level bullet or paragraph."""
+"""Split Markdown into notes that each stand alone: under "Never do", a bullet says the opposite."""
 
 import re
+import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass, field
 
-from remnic.errors import RemnicError
-from remnic.memory import MAX_CONTENT_CHARS
-from remnic.transfer.lines import Incoming, parse_line, text_lines
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 
-_BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,9}[.)])(?:\s+(?:\[[ xX]\]\s+)?|$)")
-_HEADING = re.compile(r"#{1,6}(?:\s.*)?")
-_RULE = re.compile(r"[-*_](?: ?[-*_]){2,}|={3,}")
-_COMMENT = re.compile(r"<!--.*-->")
-_LEAD_IN = re.compile(r".{1,200}:[*_]{0,2}")
-_NEGATION = re.compile(
-    r"\b(?:never|not|don['\u2019]?ts?|avoid|forbidden|banned|deprecated|rejected|anti-?patterns?)\b",
-    re.IGNORECASE,
-)
-_UNDERLINE = re.compile(r"={3,}|-{3,}")
-_FENCE = re.compile(r"```|~~~")
+from remnic.transfer.front_matter import Document
+from remnic.transfer.lines import Incoming, parse_line
+
+_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
+_COMMENT_OR_CODE = re.compile(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
+_LEAD_IN = re.compile(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
+_GOES_ON = re.compile(r"[*_]{0,2}(?:why|how to apply|reason|rationale|example)s?[*_]{0,2}:", re.I)
 
 
 @dataclass
-class _Block:
-    kind: Literal["heading", "bullet", "paragraph"]
-    where: str
-    lines: list[str] = field(default_factory=list)
+class _Splitter:
+    lines: list[str]
+    notes: list[tuple[int, str]] = field(default_factory=list)
+    headings: dict[str, str] = field(default_factory=dict)
+    lead_in: str = ""
+    in_section: int = 0
+    """How many of the notes are under the present heading."""
 
-    @property
-    def text(self) -> str:
-        return "\n".join(self.lines).strip()
+    def source(self, node: SyntaxTreeNode) -> str:
+        start, end = node.map or (0, 0)
+        return "\n".join(line.rstrip() for line in self.lines[start:end] if line.strip())
 
+    def add(self, node: SyntaxTreeNode, text: str) -> None:
+        if text.strip():
+            path = " > ".join(filter(None, self.headings.values()))
+            whole = " ".join(filter(None, [path and f"{path}:", self.lead_in, text.strip()]))
+            self.notes.append(((node.map or (0, 0))[0], whole))
+            self.in_section += 1
 
-def read_markdown(path: Path) -> Iterator[Incoming]:
-    """A bullet keeps the words that lead into it: under "Never:", alone it says the opposite."""
-    heading = lead_in = ""
-    blocks = chain(
-        (b for b in _blocks(path) if b.text or b.kind == "heading"), [_Block("heading", "")]
-    )
-    for block, following in pairwise(blocks):
-        if block.kind == "heading":
-            title = block.text.strip("#*_ ")
-            leads_in = title.endswith(":") or _NEGATION.search(title)
-            heading, lead_in = f"{title.rstrip(':')}: " if leads_in else "", ""
-        elif (block.kind, following.kind) == ("paragraph", "bullet") and _LEAD_IN.fullmatch(
-            block.text
-        ):
-            lead_in = f"{block.text} "
+    def extend(self, node: SyntaxTreeNode) -> None:
+        if not self.in_section:
+            self.add(node, self.source(node))
         else:
-            lead_in = lead_in if block.kind == "bullet" else ""
-            yield Incoming(block.where, parse_line({"content": heading + lead_in + block.text}))
+            line, text = self.notes[-1]
+            self.notes[-1] = line, f"{text}\n{self.source(node)}"
+
+    def take(self, node: SyntaxTreeNode, following: str) -> None:
+        text = self.source(node)
+        if node.type == "heading":
+            title = " ".join(node.children[0].content.split()).strip("*_: ")
+            self.headings = {tag: t for tag, t in self.headings.items() if tag < node.tag}
+            self.headings[node.tag], self.in_section = title, 0
+        elif node.type == "ordered_list" and self.lead_in.rstrip("*_").endswith(":"):
+            self.add(node, text)  # steps, which mean nothing apart
+        elif node.type.endswith("_list"):
+            for item in node.children:
+                self.add(item, _MARKER.sub("", textwrap.dedent(self.source(item)), 1))
+        elif node.type == "table":
+            head, *rows = (row for part in node.children for row in part.children)
+            for row in rows:
+                cells = zip(_cells(head), _cells(row), strict=False)
+                self.add(row, "; ".join(f"{a}: {b}".lstrip(": ") for a, b in cells if b))
+        elif _GOES_ON.match(text) or (node.type in ("fence", "code_block") and not self.lead_in):
+            self.extend(node)
+        elif (
+            node.type == "paragraph"
+            and _LEAD_IN.search(text)
+            and following not in ("heading", "hr")
+        ):
+            self.lead_in = text
+            return
+        elif node.type != "hr":
+            self.add(node, text)
+        self.lead_in = (
+            self.lead_in if node.type.endswith("_list") and following.endswith("_list") else ""
+        )
 
 
-def _blocks(path: Path) -> Iterator[_Block]:
-    block, size = _Block("paragraph", ""), 0
-    bullet_indent: int | None = None
-    fence: str | None = None
-    after_blank = False
-    for where, line in _without_front_matter(text_lines(path)):
-        text, indent = line.strip(), len(line) - len(line.lstrip())
-        bullet = _BULLET.match(line)
-        if fence or _FENCE.match(text):  # code belongs to the note before it
-            fence = (None if text.startswith(fence) else fence) if fence else text[:3]
-        elif not text or _COMMENT.fullmatch(text):
-            after_blank = True
-            continue
-        elif _HEADING.fullmatch(text) or _RULE.fullmatch(text):
-            is_title = block.kind == "paragraph" and len(block.lines) == 1 and not after_blank
-            if is_title and _UNDERLINE.fullmatch(text):
-                yield replace(block, kind="heading")
-            else:
-                yield from (block, _Block("heading", where, [text]))
-            block, bullet_indent = _Block("paragraph", where), None
-            continue
-        elif (bullet or after_blank) and (bullet_indent is None or indent <= bullet_indent + 1):
-            yield block
-            block = _Block("bullet" if bullet else "paragraph", where)
-            bullet_indent = indent if bullet else None
-            line = line[bullet.end() :] if bullet else line
-        if not block.lines:
-            block.where, size = where, 0
-        block.lines.append(line.rstrip())
-        after_blank = False
-        if (size := size + len(line)) > MAX_CONTENT_CHARS:
-            raise RemnicError(
-                f"{block.where}: The note is longer than {MAX_CONTENT_CHARS:,} characters."
-            )
-    yield block
+def _cells(row: SyntaxTreeNode) -> list[str]:
+    return [cell.children[0].content for cell in row.children]
 
 
-def _without_front_matter(lines: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    held: list[tuple[str, str]] = []
-    for where, line in lines:
-        held.append((where, line))
-        if held[0][1].strip() != "---" or len(held) > 100:
-            break
-        if len(held) > 1 and line.strip() == "---":
-            if re.match(r"[\w-]+:", held[1][1]):
-                held = []
-            break
-    yield from held
-    yield from lines
+def without_comments(text: str) -> str:
+    return _COMMENT_OR_CODE.sub(lambda found: found[1] or "", text)
+
+
+def split(body: str) -> list[tuple[int, str]]:
+    """Return each top-level bullet, paragraph and table row, with its line from 0."""
+    body = re.sub(r"(?m)^([ \t]*)• ", r"\1- ", without_comments(body))
+    nodes, splitter = SyntaxTreeNode(_PARSER.parse(body)).children, _Splitter(body.split("\n"))
+    for node, following in zip(nodes, [*(n.type for n in nodes[1:]), "hr"], strict=False):
+        splitter.take(node, following)
+    return splitter.notes
+
+
+def notes_in(document: Document, **fields: object) -> Iterator[Incoming]:
+    for line, text in split(document.body):
+        where = f"{document.path}, line {document.first_line + line}"
+        yield Incoming(where, parse_line({"content": text, **fields}))

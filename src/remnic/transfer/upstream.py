@@ -15,6 +15,19 @@ _FILE = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _PROJECT_NAMESPACE = re.compile(r"(?:(.+?)-)??(project-(?:origin|root|tag)-.+)")
 
 
+def is_upstream(folder: Path) -> bool:
+    """Upstream keeps each memory in a subfolder, with a header that has its id."""
+    if any(folder.glob("namespaces/*/facts")) or any(folder.glob("facts/[0-9]*-[0-9]*/*.md")):
+        return True
+    for path in folder.glob("*/**/*.md"):
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size <= MAX_LINE_BYTES:
+                header, _ = _split(path.read_text(encoding="utf-8-sig", errors="replace"))
+                if {"id", "category"} <= header.keys():
+                    return True
+    return False
+
+
 def read_upstream(folder: Path, on_unplaced: Callable[[str], None]) -> Iterator[Incoming]:
     """Yield the folder's memories, and report each Markdown file that is not one of them."""
     for path in sorted(folder.rglob("*.md")):

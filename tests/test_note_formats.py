@@ -1,0 +1,147 @@
+"""Importing notes that were written for people or for other tools."""
+
+import json
+
+import pytest
+
+from remnic.workspace import open_workspace
+from tests.support import DATA, Session, at, texts, write
+
+NOTES = """---
+title: Notes
+---
+- Use pnpm,
+  never npm.
+  - Even in CI.
+* [x] Node 20.
+<!-- a comment
+
+over several lines -->
+
+## Never do
+### Git
+- Force-push to main
+
+Future ideas
+------------
+- [ ] Cards are encrypted <!-- soon -->
+
+## Tools
+Do not:
+
+- use lodash
+- use `<!-- x -->`
+
+Pin versions.
+
+**Why:** CI broke.
+
+To release:
+
+1. Tag it.
+
+   ```sh
+   # not a heading
+   ```
+2. Push.
+
+| Service | Port |
+|---|---|
+| api | 8100 |
+"""
+
+
+@pytest.fixture(params=["clean", "BOM, CRLF and blank lines"])
+def save(request, home):
+    def save(name, text):
+        if request.param != "clean":
+            text = "\ufeff" + f"\n\n{text}\n\n".replace("\n", "\r\n")
+        write(home, {name: text})
+        return home / name
+
+    return save
+
+
+def test_each_markdown_note_stands_alone(api, cli, save):
+    cli(api, "import", save("NOTES.MD", NOTES))
+    assert texts(reversed(at(api).list())) == [
+        "Use pnpm,\n  never npm.\n  - Even in CI.",
+        "Node 20.",
+        "Never do > Git: Force-push to main",
+        "Future ideas: [ ] Cards are encrypted",
+        "Tools: Do not: use lodash",
+        "Tools: Do not: use `<!-- x -->`",
+        "Tools: Pin versions.\n**Why:** CI broke.",
+        "Tools: To release: 1. Tag it.\n   ```sh\n   # not a heading\n   ```\n2. Push.",
+        "Tools: Service: api; Port: 8100",
+    ]
+
+
+def test_claudes_memory_folder_is_private_until_kept(api, cli, home, save, team):
+    recorded = DATA / "transcripts/claude-code/projects/-home-dev-acme-api/memory"
+    for path in recorded.iterdir():
+        save(f"copy/{path.name}", path.read_text())
+    assert cli(api, "import", home / "copy")["imported"] == 1
+    [memory] = at(api).list()
+    assert memory.content.endswith("pnpm's.\n**How to apply:** any install command.")
+    assert (memory.when, memory.created_at.minute) == (("Use pnpm, not npm",), 48)
+    shared = open_workspace(None, api).stores.shared
+    assert shared.get([memory.id]) == []
+    cli(api, "keep", memory.id)
+    assert texts(shared.get([memory.id])) == [memory.content]
+
+
+def test_claudes_memory_of_another_repository_is_refused(api, web, cli, home):
+    slug = "".join(c if c.isalnum() else "-" for c in str(web))
+    write(home, {f".claude/projects/{slug}/memory/topic.md": "- The storefront is slow."})
+    for path in (".claude", f".claude/projects/{slug}/memory"):
+        assert f"Import it in {web}" in cli.fails(api, "import", home / path)
+    assert cli(web, "import", home / path)["imported"] == 1
+
+
+def test_cursors_rules(api, cli, home, save):
+    save("rules/all.mdc", "---\ndescription:\nglobs:\nalwaysApply: true\n---\n- Never push.")
+    save(
+        "rules/ui.mdc",
+        "---\ndescription: UI: styling\nglobs: *.{ts,tsx}, src/**/*.css\n---\nUse rem.",
+    )
+    cli(api, "import", home / "rules")
+    cli(api, "import", save(".cursorrules", "Prefer early returns."))
+    assert [(m.content, m.always, m.when, m.entity_refs) for m in reversed(at(api).list())] == [
+        ("Never push.", True, (), ()),
+        ("Use rem. (For *.{ts,tsx}, src/**/*.css.)", False, ("UI: styling",), ("src/",)),
+        ("Prefer early returns.", False, (), ()),
+    ]
+    assert "Never push." in Session(api).start()
+
+
+def test_the_reference_servers_graph(api, cli, save):
+    entity = {"type": "entity", "name": "Ledger", "entityType": "service"}
+    relation = {"type": "relation", "from": "API", "to": "Ledger", "relationType": "writes_to"}
+    lines = [entity | {"observations": ["Is append-only", "Runs on 8100"]}, relation]
+    cli(api, "import", save("memory.jsonl", "\n".join(map(json.dumps, lines))))
+    assert texts(reversed(at(api).list())) == [
+        "Ledger (service): Is append-only",
+        "Ledger (service): Runs on 8100",
+        "API writes to Ledger",
+    ]
+
+
+def test_a_dry_run_of_a_folder_shows_what_an_import_makes(api, cli, home, make_repo):
+    write(
+        home, {"bank/a.md": "# Stack\n- Python <private>x</private>", "bank/more/b.md": "Slow CI."}
+    )
+    make_repo(files={"README.md": "Another project."}, name="bank/vendored")
+    assert "- Stack: Python\n- Slow CI.\nWould import 2" in cli.text(
+        api, "import", home / "bank", "--dry-run"
+    )
+    assert at(api).list() == []
+    assert [cli(api, "import", home / "bank")["imported"] for _ in range(2)] == [2, 0]
+
+
+@pytest.mark.parametrize(
+    "content", [b"a,b\n1,2\n", b'{"memory": "x"}', b"SQLite format 3\0\xff", None]
+)
+def test_an_unknown_format_is_named_beside_the_known_ones(api, cli, home, content):
+    (home / "thing").mkdir() if content is None else (home / "thing").write_bytes(content)
+    assert "Cursor's .mdc and .cursorrules" in cli.fails(api, "import", home / "thing")
