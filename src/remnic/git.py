@@ -167,3 +167,10 @@ def former_names(root: Path, branch: str) -> dict[str, range]:
 def earlier_branch(root: Path, switches_ago: int) -> str | None:
     name = ask(root, "rev-parse", "-q", "--verify", "--symbolic-full-name", f"@{{-{switches_ago}}}")
     return name.removeprefix("refs/heads/") if name else None
+
+
+def switches(root: Path) -> list[tuple[int, str]]:
+    """Return when this work tree was switched, and to what, oldest first."""
+    log = run(root, "log", "-g", "--date=unix", "--format=%gd %gs", "HEAD", "--", timeout=20)
+    found = re.findall(r"@\{(\d+)\} checkout: moving from \S+ to (\S+)", log)
+    return [(int(seconds), target) for seconds, target in reversed(found)]

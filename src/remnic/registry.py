@@ -23,7 +23,9 @@ CONTEXTS = "context"
 PURGED = "purged"
 """The ids of purged memories, so that nothing makes them again."""
 NOTED = "noted"
-"""The sessions that have left notes, by `digest_of` their id, so that none is replayed twice."""
+"""The sessions that hooks have noted, by `digest_of` their id, so that none is replayed twice."""
+REPLAYED = "replayed"
+"""What `learn --sessions` made of each session, under the same keys."""
 _UNCAPPED_PREFIX = 40
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.dates import parse_typed_time
@@ -20,10 +20,22 @@ def learn(
         int, Option("--max", min=1, help="How many of the newest commits to keep.")
     ] = 1000,
     undo: Annotated[bool, Option("--undo", help="Erase what was learned here.")] = False,
+    sessions: Annotated[
+        bool, Option("--sessions", help="Read Claude Code's and Codex's past sessions instead.")
+    ] = False,
+    everywhere: Annotated[
+        bool, Option("--all", help="With --sessions: every project, not only this one.")
+    ] = False,
 ) -> None:
-    """Seed memory from the commits that explain something."""
+    """Seed memory from git history, or from past sessions."""
     from remnic.capture import history
+    from remnic.cli.learn_sessions import learn_sessions, undo_sessions
 
+    if everywhere and not sessions:
+        raise BadParameter("--all goes with --sessions.")
+    if sessions:
+        undo_sessions(run, everywhere) if undo else learn_sessions(run, everywhere, since)
+        return
     workspace = run.workspace()
     if undo:
         erased = history.undo(workspace)

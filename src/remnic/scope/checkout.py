@@ -217,6 +217,11 @@ def _remote_url(root: Path, remote: str) -> str | None:
     return None if url == remote else url  # git echoes the name of a remote that has no URL
 
 
+def project_of_origin(url: str, folder: Path) -> Project:
+    """Return the project of a clone in `folder` that has, or had, this origin."""
+    return _project_at(url, folder, Watch())
+
+
 def _project_at(url: str, main_root: Path, watch: Watch) -> Project:
     if is_local_path(url) and url[1:2] != ":":
         url = os.path.realpath(main_root / os.path.expanduser(url))

@@ -52,6 +52,9 @@ class SessionFile:
     def transaction(self) -> Iterator[None]:
         """Keep other hooks out between a read and the write that depends on it."""
         with self._lock:
+            if self._open and self._open[0].in_transaction:
+                yield
+                return
             self.execute("BEGIN IMMEDIATE")
             try:
                 yield

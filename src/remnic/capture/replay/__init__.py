@@ -1,0 +1,1 @@
+"""Make notes of the sessions in the clients' transcripts."""

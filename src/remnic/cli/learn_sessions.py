@@ -1,0 +1,61 @@
+"""learn --sessions."""
+
+import sys
+from collections import Counter
+
+import typer
+
+from remnic.capture.replay import replaying
+from remnic.cli.invocation import Invocation, progress_of, tell
+from remnic.connectors.clients import CLIENTS, past_sessions
+from remnic.dates import parse_typed_time
+from remnic.recall.indexing import fill_vectors
+from remnic.text.display import count
+
+
+def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None:
+    workspace = run.workspace()
+    start = parse_typed_time(since).timestamp() if since else 0
+    replay = replaying.Replay(workspace, everywhere=everywhere, since=start)
+    report = replay.run(past_sessions(), progress_of("Reading sessions"))
+    queued = _offer_distilling(replay, workspace.config.distill_daily_calls)
+    fill_vectors(workspace, report.notes, progress=progress_of("Embedding"))
+    by_project: Counter[str] = Counter()
+    for space, number in report.notes.items():
+        by_project[space.project or space.namespace] += number
+    lines = [
+        f"Made {count(by_project.total(), 'note')} from {count(report.sessions, 'session')};"
+        f" {report.known:,} known already, {report.skipped.total():,} skipped.",
+        *(f"  {number:>5,} in {project}" for project, number in by_project.most_common()),
+        *(f"  {number:>5,} skipped: {reason}" for reason, number in report.skipped.most_common()),
+    ]
+    run.result(
+        {
+            "learned": by_project.total(),
+            "sessions": report.sessions,
+            "alreadyKnown": report.known,
+            "skipped": report.skipped.total(),
+            "reasons": report.skipped,
+            "projects": by_project,
+            "distillCalls": queued,
+        },
+        "\n".join(lines),
+    )
+
+
+def _offer_distilling(replay: replaying.Replay, daily_calls: int) -> int:
+    if not (calls := replay.calls_to_distil(lambda name: bool(CLIENTS[name].model_command))):
+        return 0
+    tell(
+        f"Distilling these sessions takes {count(calls, 'model call')}: the newest first,"
+        f" at most {daily_calls:,} a day."
+    )
+    if sys.stdin.isatty() and not typer.confirm("Queue them?", True, err=True):
+        return 0
+    replay.queue_for_distilling()
+    return calls
+
+
+def undo_sessions(run: Invocation, everywhere: bool) -> None:
+    erased = replaying.undo(run.workspace(), everywhere=everywhere)
+    run.result({"removed": erased}, f"Erased {count(erased, 'note')} made from past sessions.")
