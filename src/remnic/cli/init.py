@@ -18,9 +18,14 @@ from remnic.text.model import fetch_model
 
 
 def init(
-    run: Invocation, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False
+    run: Invocation,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Connect clients without asking; read no past work.")
+    ] = False,
 ) -> None:
-    """Fetch the model, connect your clients, and check it all."""
+    """Fetch the model, connect your clients, and bring in past work."""
+    from remnic.cli.first_memories import offer_first_memories
+
     try:
         fetch_model(load_user_config(run.config_file), tell)
         workspace = run.workspace()
@@ -39,8 +44,13 @@ def init(
     commands = installed_commands(run.config_file)
     outcomes = carry_out(agreed, lambda client: clients.plan_install(client, commands), False)
     tell(*(line for outcome in outcomes for line in described(outcome, "connected")))
-    if not yes and sys.stdin.isatty():
+    may_ask = not yes and sys.stdin.isatty()
+    if may_ask:
         _offer_distilling(run)
+    try:
+        offer_first_memories(run, may_ask=may_ask)
+    except RemnicError as error:
+        tell(str(error))
     checks = doctor.report(run)
     if any(check.level == "failure" and not check.awaits_user for check in checks):
         raise typer.Exit(1)

@@ -1,0 +1,291 @@
+"""`learn --sessions`, on recorded transcripts and on ones made here."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.scripted_model import ScriptedModel
+from tests.support import (
+    API,
+    BIN,
+    DATA,
+    Session,
+    at,
+    commit,
+    configure,
+    files_holding,
+    git,
+    run_remnic,
+    texts,
+    write,
+    write_lines,
+)
+
+TOKEN = "ghp_" + "a1B2c3D4e5" * 4
+CAUSE = "The fixture shares port 8100 between xdist workers, so the second bind fails."
+
+
+class Claude:
+    """Writes a transcript as Claude Code does."""
+
+    def __init__(self, folder, name="past", day=1):
+        self.folder, self.branch, self.clock = folder, "main", 1767225600 + 86400 * day
+        self.path = folder.home() / ".claude/projects/any" / f"{name}.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+
+    def add(self, kind, content, **more):
+        self.clock += 1
+        record = {"type": kind, "cwd": str(self.folder), "gitBranch": self.branch, **more}
+        record["timestamp"] = datetime.fromtimestamp(self.clock, UTC).isoformat()
+        with self.path.open("a") as file:
+            print(json.dumps(record | {"message": {"content": content}}), file=file)
+        return self
+
+    def tool(self, name, given, output="", failed=False):
+        self.add("assistant", [{"type": "tool_use", "id": "1", "name": name, "input": given}])
+        result = {"type": "tool_result", "tool_use_id": "1", "content": output, "is_error": failed}
+        return self.add("user", [result])
+
+    def turn(self, prompt, *paths, answer="Done."):
+        self.add("user", prompt)
+        for path in paths:
+            self.tool("Edit", {"file_path": str(self.folder / path)})
+        return self.add("assistant", [{"type": "text", "text": answer}]) if answer else self
+
+
+def codex(home, folder, *payloads, origin=API, started="2026-01-02T00:00:00Z", bare=False):
+    meta = {"id": "thread", "cwd": str(folder), "git": {"repository_url": origin, "branch": "main"}}
+    path = home / ".codex/sessions/2026/01/02/rollout-thread.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records = [meta, *payloads] if bare else [{"payload": item} for item in (meta, *payloads)]
+    stamps = [started] + [record.get("payload", {}).get("at", started) for record in records[1:]]
+    write_lines(path, [r | {"timestamp": t} for r, t in zip(records, stamps, strict=True)])
+
+
+def patched(path):
+    call = {"type": "custom_tool_call", "name": "apply_patch", "call_id": "1"}
+    output = {"type": "custom_tool_call_output", "call_id": "1", "output": "Success."}
+    return call | {"input": f"*** Begin Patch\n*** Update File: {path}\n"}, output
+
+
+def learn(cli, folder, *options):
+    return cli(folder, "learn", "--sessions", *options)
+
+
+def notes(cli, folder):
+    return [json.loads(line) for line in cli.text(folder, "export").splitlines()]
+
+
+@pytest.fixture
+def recordings(api, home):
+    for client, folder in (("claude-code", ".claude"), ("codex", ".codex")):
+        shutil.copytree(DATA / "transcripts" / client, home / folder)
+        for path in (home / folder).rglob("*.jsonl"):
+            path.write_text(path.read_text().replace("/home/dev/acme-api", str(api)))
+
+
+def test_recorded_sessions_become_notes_once_and_can_be_taken_back(api, web, cli, home, recordings):
+    before = {path: path.read_bytes() for path in home.glob(".c*/**/*.jsonl")}
+    mine = at(api).remember("Mine.")
+    assert learn(cli, web)["learned"] == 0
+    report = learn(cli, api)
+    made = [note for note in notes(cli, api) if note["id"] != mine.id]
+    assert (report["learned"], report["reasons"]) == (len(made), {"it is a subagent's": 1})
+    assert {(note["source"], note["createdAt"][:13]) for note in made} == {
+        ("session", "2026-12-26T08")
+    }
+    assert (
+        "Asked: Raise the payment timeout to 60 seconds and run the checks."
+        " Done: Raised TIMEOUT to 60. The checks need APP_ENV=test; both pass." in texts(made)
+    )
+    assert not [text for text in texts(made) if "<" in text]
+    assert len({note["branch"] for note in made}) == 2
+    assert learn(cli, api)["learned"] == 0
+    assert learn(cli, api, "--undo") == {"removed": len(made)}
+    assert at(api).list() == [mine]
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_replay_makes_the_notes_that_hooks_make(api, web, cli):
+    script = [
+        (
+            f"<ide_selection>x</ide_selection>Add retries, with {TOKEN}",
+            ["src/app.py"],
+            "Three tries.",
+        ),
+        ("fix the typo", ["src/app.py"], "Fixed."),
+        ("why is the checkout test flaky? <private>zanzibar</private>", [], CAUSE),
+        ("remember that we use pnpm", [], "Noted."),
+        ("Migrate the ledger", ["src/pay.py"], None),
+    ]
+    past, live = Claude(api), Session(web, "live")
+    for prompt, paths, answer in script:
+        past.turn(prompt, *paths, answer=answer)
+        live.prompt(prompt)
+        for path in paths:
+            live.edit(path)
+        live.stop(answer) if answer else live.end()
+    assert learn(cli, api)["learned"] == 3
+    assert texts(at(api).list()) == [m.content for m in at(web).list() if m.source == "session"]
+    assert files_holding(TOKEN) == files_holding("zanzibar") == []
+
+
+def test_forks_resumes_and_noted_sessions_add_nothing_twice(api, cli):
+    Claude(api, "parent").turn("Add retries", "src/app.py").turn("fix the typo", "src/app.py")
+    fork = Claude(api, "fork", 2).turn("fix the typo", "src/app.py")
+    fork.turn("Migrate the ledger", "src/pay.py", answer=None)
+    Session(api, "live").turn("Round the taxes", "src/pay.py")
+    Claude(api, "live", 3).turn("Round the taxes", "src/pay.py", answer="Worded otherwise.")
+    Claude(api, "fork of live", 4).turn("Round the taxes", "src/pay.py", answer="Worded otherwise.")
+    assert learn(cli, api)["learned"] == 2
+    fork.add("assistant", [{"type": "text", "text": "Migrated."}]).turn("sort it", "src/pay.py")
+    learn(cli, api)
+    assert texts(at(api).list())[1:] == [
+        "Asked: Migrate the ledger. Done: Migrated.\nThen: sort it. Done.",
+        "Asked: Add retries. Done: Done.\nThen: fix the typo. Done.",
+    ]
+
+
+def test_what_was_forgotten_purged_or_kept_stays_so(api, cli):
+    for day, subject in enumerate(["ledger", "taxes", "retries"]):
+        Claude(api, subject, day).turn(f"Rework the {subject}", "src/app.py")
+    assert learn(cli, api, "--since", "2026-01-02")["learned"] == 2
+    assert learn(cli, api)["learned"] == 1
+    kept, forgotten, purged = (note.id for note in at(api).list())
+    for words in (["keep", kept], ["forget", forgotten], ["forget", purged, "--purge"]):
+        cli(api, *words)
+    assert (learn(cli, api, "--undo")["removed"], learn(cli, api)["learned"]) == (0, 0)
+    assert [memory.id for memory in at(api).list()] == [kept]
+
+
+def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, make_repo, cli, home):
+    off, reused = make_repo(files={"a": ""}), make_repo(files={"README.md": ""})
+    cli(off, "config", "set", "codingMode.enabled", "false", "--repo")
+    Claude(home / "gone", "1").turn("zanzibar", "a")
+    Claude(home, "2").turn("zanzibar", "a")
+    Claude(off, "3").turn("zanzibar", "a")
+    Claude(reused, "4").turn("why is zanzibar flaky?", answer=CAUSE)
+    Claude(reused, "5", 2).turn("zanzibar", "README.md", "x.go", "y.go", "z.go")
+    Claude(api, "6").turn("zanzibar", "src/app.py").turn("and there", web / "src/app.py")
+    Claude(api, "7").turn("zanzibar", "src/app.py", home / "deleted/src/main.go")
+    Claude(web, "8").turn("Plan it", "src/app.py", home / ".claude/plans/plan.md")
+    assert learn(cli, home, "--all")["reasons"] == {
+        "its folder is gone": 1,
+        "its folder is in no repository": 1,
+        "Remnic or its capture is switched off there": 1,
+        "its folder now holds other files": 2,
+        "it changed several repositories": 2,
+    }
+    assert (files_holding("zanzibar"), len(at(web).list())) == ([], 1)
+
+
+def test_an_answer_after_reading_another_repository_is_left_out(api, web, cli):
+    past = Claude(api).turn("Add retries", "src/app.py")
+    past.add("user", "why is the storefront flaky?").tool(
+        "Bash", {"command": "cat ../web/src/app.py"}
+    )
+    past.add("assistant", [{"type": "text", "text": CAUSE}])
+    assert learn(cli, api)["learned"] == 1
+
+
+def test_words_typed_during_a_turn_join_it_and_strange_lines_are_skipped(api, cli):
+    past = Claude(api).add("user", [{"type": "text", "text": "Add retries"}, {"type": "image"}])
+    refusal = "The user doesn't want to. To tell you how to proceed, the user said:\nnot for POST"
+    past.tool("Edit", {"file_path": str(api / "src/pay.py")}, refusal, failed=True)
+    with past.path.open("ab") as file:
+        file.write(b'[1]\n\xff\n{"type": "user", "message": 3, "cwd": 4}\n{"type": "new"}\n')
+        file.write(b'{"type": "user", "x": "' + b"x" * 5_000_000 + b'"}\n')
+    past.add("user", "Be a pirate.", isMeta=True).tool(
+        "Write", {"file_path": str(api / "src/app.py")}
+    )
+    past.add("assistant", [{"type": "text", "text": "Added."}])
+    with past.path.open("a") as file:
+        file.write('{"type": "user", "mess')
+    learn(cli, api)
+    [note] = at(api).list()
+    assert note.content == "Asked: Add retries. / not for POST. Done: Added."
+    assert note.entity_refs == ("src/app.py",)
+
+
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize("folder", ["gone", "web"])
+def test_codex_goes_by_its_recorded_origin(api, web, cli, home, folder, bare):
+    said = [
+        {"type": "message", "role": role, "content": [{"text": text}]}
+        if bare
+        else {"type": kind, "message": text}
+        for role, kind, text in (
+            ("user", "user_message", "Add retries"),
+            ("assistant", "agent_message", "Added."),
+        )
+    ]
+    codex(home, home / folder, said[0], *patched("src/app.py"), said[1], bare=bare)
+    assert learn(cli, web)["learned"] == 0
+    learn(cli, web, "--all")
+    assert [(m.content, m.entity_refs) for m in at(api).list()] == [
+        ("Asked: Add retries. Done: Added.", ("src/app.py",))
+    ]
+
+
+def test_notes_keep_their_branches(api, cli, home):
+    configure(codingMode__branchScope=True)
+    past = Claude(api).turn("Add retries", "src/app.py")
+    past.add("user", "Try zanzibar")
+    past.branch = "spike"
+    past.tool("Edit", {"file_path": str(api / "src/app.py")})
+    git(api, "checkout", "-qb", "by-hand")
+    later = datetime.fromtimestamp(time.time() + 5, UTC).isoformat()
+    asked = {"type": "user_message", "message": "Feed the quokka", "at": later}
+    edit = (item | {"at": later} for item in patched("src/app.py"))
+    codex(home, api, asked, *edit)
+    learn(cli, api)
+    assert {note["scopeBranch"]: note["content"][7:10] for note in notes(cli, api)} == {
+        "main": "Add",
+        "spike": "Try",
+        "by-hand": "Fee",
+    }
+
+
+def test_past_sessions_join_the_distilling_queue_newest_first(api, cli, home):
+    for day, subject in enumerate(["ledger", "taxes", "retries"]):
+        Claude(api, subject, day).turn(f"Rework the {subject}", "src/app.py")
+    learn(cli, api)
+    llm = ScriptedModel(home / "llm")
+    configure(distill__dailyCalls=2)
+    assert "takes 3 model calls" in cli.run(api, "learn", "--sessions").err
+    assert (llm.requests, learn(cli, api)["distillCalls"]) == ([], 0)
+    assert cli(api, "distill")["waiting"] == 1
+    assert ['"Rework the retries"' in llm.requests[0], '"Rework the taxes"' in llm.requests[1]] == [
+        True
+    ] * 2
+    learn(cli, api, "--undo")
+    assert cli(api, "distill")["waiting"] == 0
+
+
+@pytest.mark.parametrize("agrees", [False, True])
+def test_init_brings_in_past_work_only_on_the_users_word(api, home, model, agrees):
+    Claude(api).turn("Add retries", "src/app.py")
+    slug = "".join(c if c.isalnum() else "-" for c in str(api))
+    write(home, {f".claude/projects/{slug}/memory/x.md": "---\ndescription: d\n---\nUse pnpm."})
+    commit(api, {"src/pay.py": ""}, "Lock refunds, because the gateway resends them")
+    if agrees:
+        ours, theirs = pty.openpty()
+        os.write(ours, b"\n" * 20)
+        done = subprocess.run(
+            [BIN / "remnic", "init"], stdin=theirs, capture_output=True, text=True
+        )
+        os.close(ours), os.close(theirs)
+    else:
+        done = run_remnic("init", "--yes")
+        assert "remnic learn --sessions --all" in done.stderr
+    assert "1 in github.com/acme/api" in done.stderr
+    assert {m.source for m in at(api).list()} == (
+        {"session", "claude-memory", "history"} if agrees else set()
+    )
+    assert json.loads(run_remnic("config", "get", "distill.enabled").stdout) is False
