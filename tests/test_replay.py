@@ -162,6 +162,8 @@ def test_what_was_forgotten_purged_or_kept_stays_so(api, cli):
         cli(api, *words)
     assert (learn(cli, api, "--undo")["removed"], learn(cli, api)["learned"]) == (0, 0)
     assert [memory.id for memory in at(api).list()] == [kept]
+    configure(distill__enabled=True)
+    assert (learn(cli, api)["distillCalls"], files_holding("Rework the ledger")) == (2, [])
 
 
 def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, make_repo, cli, home):
@@ -171,6 +173,7 @@ def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, ma
     Claude(home, "2").turn("zanzibar", "a")
     Claude(off, "3").turn("zanzibar", "a")
     Claude(reused, "4").turn("why is zanzibar flaky?", answer=CAUSE)
+    Claude(reused, "4b", 3).turn("zanzibar", "README.md")
     Claude(reused, "5", 2).turn("zanzibar", "README.md", "x.go", "y.go", "z.go")
     Claude(api, "6").turn("zanzibar", "src/app.py").turn("and there", web / "src/app.py")
     Claude(api, "7").turn("zanzibar", "src/app.py", home / "deleted/src/main.go")
@@ -179,7 +182,7 @@ def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, ma
         "its folder is gone": 1,
         "its folder is in no repository": 1,
         "Remnic or its capture is switched off there": 1,
-        "its folder now holds other files": 2,
+        "its folder now holds other files": 3,
         "it changed several repositories": 2,
     }
     assert (files_holding("zanzibar"), len(at(web).list())) == ([], 1)

@@ -116,6 +116,9 @@ class Folding:
     def _switch(self, event: Event, shell: ShellEffects) -> list[Step]:
         before, words = self._branch(event), shell.switches[-1]
         after = next((word for word in words if not word.startswith("-")), None)
+        is_known = shell.forked or any(after == name for _, name in self.place.switches)
+        if after and not is_known and os.path.isdir(event.folder / event.tool_folder / after):
+            return []  # it put back a folder's files
         self._switched = event.at, after
         is_fork = shell.forked and len(shell.switches) == 1
         return [Step(root="", branch=after, wrote=False, forked_from=before)] if is_fork else []

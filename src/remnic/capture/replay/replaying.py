@@ -26,6 +26,10 @@ from remnic.writing.refs import with_refs
 
 _REUSED = "its folder now holds other files"
 _LEAST_SHARE_PRESENT = 0.34
+_IN_ANY_REPOSITORY = frozenset(
+    ".gitignore AGENTS.md CHANGELOG.md CLAUDE.md Dockerfile LICENSE Makefile README.md"
+    " package.json pyproject.toml".split()
+)
 
 
 @dataclass
@@ -59,6 +63,7 @@ class Replay:
         self._records: dict[str, Json] = self._store.records(registry.REPLAYED)
         self._owners = {t: key for key, record in self._records.items() for t in record["turns"]}
         self._reused_at: dict[Path, float] = defaultdict(lambda: -math.inf)
+        self._purged = self._store.records(registry.PURGED).keys()
         self._confirmed: set[Path] = set()
         self.report = Replayed()
 
@@ -69,7 +74,7 @@ class Replay:
             if not self._replay(transcript, place, on_trust=False):
                 unproven.append((transcript, place))
             progress(done, len(placed))
-        # A session that touched no file is judged by the others in its folder.
+        # A session that touched no telling file is judged by the others in its folder.
         for transcript, place in unproven:
             reused_at = self._reused_at[place.root]
             is_in_doubt = reused_at > -math.inf and place.root not in self._confirmed
@@ -90,6 +95,8 @@ class Replay:
             except UnplacedError as reason:
                 self.report.skipped[transcript.unreadable or str(reason)] += 1
                 continue
+            if not place.is_there:  # Codex saw another repository in that folder
+                self._reused_at[place.root] = transcript.started
             if self._only not in (None, place.project):
                 continue
             if not (place.workspace.scope.enabled and place.workspace.config.capture):
@@ -104,7 +111,7 @@ class Replay:
         key, size = registry.digest_of(transcript.session), _stat(transcript.path)[0]
         record = self._records.get(key, {})
         if record.get("project", _mark_of(place.project)) != _mark_of(place.project):
-            self.report.skipped[_REUSED] += 1
+            self.report.skipped["it was read when its folder had another origin"] += 1
             return True
         is_noted = self._was_noted_by_hooks(transcript)
         if record.get("size") == size and record["since"] <= self._since:
@@ -119,8 +126,10 @@ class Replay:
                 self.report.skipped[str(reason) if is_ours else "its file cannot be read"] += 1
                 return True
             record = self._save(key, folded, record | {"size": size}, is_noted)
-        self._confirmed.add(place.root)
-        if not is_noted and record["last"] > record.get("queued", 0):
+        if place.is_there and not on_trust:
+            self._confirmed.add(place.root)
+        is_due = not is_noted and record["last"] > record.get("queued", 0)
+        if is_due and self._purged.isdisjoint(record["turns"]):
             self.report.undistilled.append((transcript, place))
         return True
 
@@ -136,7 +145,7 @@ class Replay:
         if present < _LEAST_SHARE_PRESENT * len(touched):
             self._reused_at[root] = max(self._reused_at[root], folded.transcript.started)
             raise UnplacedError(_REUSED)
-        return bool(touched)
+        return not touched <= _IN_ANY_REPOSITORY
 
     def _own_turns(self, key: str, folded: Folding, since: float) -> list[PastTurn]:
         return [
