@@ -8,7 +8,7 @@ from remnic.workspace import open_workspace
 from tests.support import DATA, Session, at, texts, write
 
 NOTES = """---
-title: Notes
+author: Sam
 ---
 - Use pnpm,
   never npm.
@@ -109,7 +109,7 @@ def test_cursors_rules(api, cli, home, save):
     cli(api, "import", save(".cursorrules", "Prefer early returns."))
     assert [(m.content, m.always, m.when, m.entity_refs) for m in reversed(at(api).list())] == [
         ("Never push.", True, (), ()),
-        ("Use rem. (For *.{ts,tsx}, src/**/*.css.)", False, ("UI: styling",), ("src/",)),
+        ("Use rem. (For: *.{ts,tsx}, src/**/*.css.)", False, ("UI: styling",), ("src/",)),
         ("Prefer early returns.", False, (), ()),
     ]
     assert "Never push." in Session(api).start()
@@ -129,10 +129,11 @@ def test_the_reference_servers_graph(api, cli, save):
 
 def test_a_dry_run_of_a_folder_shows_what_an_import_makes(api, cli, home, make_repo):
     write(
-        home, {"bank/a.md": "# Stack\n- Python <private>x</private>", "bank/more/b.md": "Slow CI."}
+        home,
+        {"bank/a.md": "# Stack\n- Python <private>x</private>", "bank/old/never-do.md": "Slow CI."},
     )
     make_repo(files={"README.md": "Another project."}, name="bank/vendored")
-    assert "- Stack: Python\n- Slow CI.\nWould import 2" in cli.text(
+    assert "- Stack: Python\n- old > never do: Slow CI.\nWould import 2" in cli.text(
         api, "import", home / "bank", "--dry-run"
     )
     assert at(api).list() == []
@@ -145,3 +146,18 @@ def test_a_dry_run_of_a_folder_shows_what_an_import_makes(api, cli, home, make_r
 def test_an_unknown_format_is_named_beside_the_known_ones(api, cli, home, content):
     (home / "thing").mkdir() if content is None else (home / "thing").write_bytes(content)
     assert "Cursor's .mdc and .cursorrules" in cli.fails(api, "import", home / "thing")
+
+
+def test_a_title_a_fold_and_the_order_of_steps_stay(api, cli, save):
+    fold = "<details><summary>Rejected</summary>\n\n- Mongo\n\n</details>"
+    cli(api, "import", save("a.md", f"---\ntitle: Plans\n---\n{fold}\n\n1. Drain\n2. Drop"))
+    assert texts(reversed(at(api).list())) == [
+        "Plans > Rejected: Mongo",
+        "Plans: 1. Drain\n2. Drop",
+    ]
+
+
+def test_a_memory_that_claude_has_rewritten_replaces_the_old_one(api, cli, save):
+    for text in ("Never mock the database.", "Mocking is fine now."):
+        cli(api, "import", save("db.md", f"---\ndescription: mocks\ntype: feedback\n---\n{text}"))
+    assert texts(at(api).list()) == [text]

@@ -9,14 +9,17 @@ from pathlib import Path
 
 from remnic.dates import format_time, parse_time
 from remnic.errors import RemnicError
+from remnic.memory import Memory, space_of
 from remnic.scope.checkout import checkout_holding
 from remnic.scope.rules import projects_in
+from remnic.store.protocol import Selection, Store
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming, parse_line
 from remnic.transfer.markdown import notes_in, without_comments
 from remnic.workspace import Workspace
+from remnic.writing.saving import supersede
 
-_SOURCE = "claude-memory"
+SOURCE = "claude-memory"
 _CATEGORIES = {
     "user": "preference",
     "feedback": "convention",
@@ -49,34 +52,50 @@ def memories_in(workspace: Workspace, document: Document) -> Iterator[Incoming]:
     _check_project(workspace, document)
     if not document.text("description"):  # the index, or an older file on a whole topic
         body = _INDEX_LINE.sub("", document.body)
-        yield from notes_in(replace(document, body=body), source=_SOURCE)
+        yield from notes_in(replace(document, body=body), source=SOURCE)
         return
     fields = {
         "content": without_comments(document.body).strip() or document.text("description"),
         "when": document.cues(),
+        "tags": [document.path.name],
         "category": _CATEGORIES.get(_kind_of(document)),
-        "source": _SOURCE,
+        "source": SOURCE,
     }
     with suppress(RemnicError):
         fields["createdAt"] = format_time(parse_time(document.text("metadata", "modified")))
     yield Incoming(str(document.path), parse_line(fields))
 
 
+def retire_earlier_versions(store: Store, memory: Memory) -> None:
+    """A file is one memory, tagged with its name, and Claude rewrites it as things change."""
+    if memory.source == SOURCE and memory.tags and memory.status == "active":
+        for older in store.select(
+            space_of(memory), Selection(statuses=("active",), sources=(SOURCE,))
+        ):
+            if older.tags == memory.tags and older.created_at <= memory.created_at:
+                supersede(store, older, memory)
+
+
 def _check_project(workspace: Workspace, document: Document) -> None:
-    folder = folder_of_slug(slug) if (slug := _slug_of(document)) else None
-    checkout = checkout_holding(folder) if folder else None
-    if checkout and checkout.project not in projects_in(workspace.scope):
-        raise RemnicError(
-            f"{document.path} is Claude Code's memory of another project, {checkout.project}.",
-            fix=f"Import it in {checkout.root}.",
-        )
+    folders = _folders_of(slug) if (slug := _slug_of(document)) else []
+    for checkout in filter(None, map(checkout_holding, folders)):
+        if checkout.project not in projects_in(workspace.scope):
+            raise RemnicError(
+                f"{document.path} {'is' if len(folders) == 1 else 'may be'} Claude Code's memory"
+                f" of another project, {checkout.project}.",
+                fix=f"Import it in {checkout.root}, or import a copy of it here.",
+            )
 
 
 def folder_of_slug(slug: str) -> Path | None:
     """A slug has a dash for every other sign, so only the disk can tell. Two matches are none."""
-    start, rest = (f"{slug[0]}:/", slug[3:]) if os.name == "nt" else ("/", slug[1:])
-    found = list(_matching(Path(start), rest))
+    found = _folders_of(slug)
     return found[0] if len(found) == 1 else None
+
+
+def _folders_of(slug: str) -> list[Path]:
+    start, rest = (f"{slug[0]}:/", slug[3:]) if os.name == "nt" else ("/", slug[1:])
+    return list(_matching(Path(start), rest))
 
 
 def _matching(folder: Path, rest: str) -> Iterator[Path]:

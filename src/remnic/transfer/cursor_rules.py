@@ -19,9 +19,10 @@ def rules_in(document: Document) -> Iterator[Incoming]:
     )
     globs = [] if always else [glob for item in written for glob in _GLOB.findall(item)]
     refs = [found[0] for glob in globs if (found := _BEFORE_A_WILDCARD.match(glob)) and found[0]]
+    # A ref cannot say "*.tsx", and without its condition a rule would claim too much.
+    condition = ", ".join(globs) or ("" if always else " ".join(document.cues()).rstrip("."))
+    limit = condition and f" (For: {condition}.)"
     for where, line in notes_in(
         document, always=always, when=document.cues(), entityRefs=refs, category="convention"
     ):
-        # A ref cannot say "*.tsx", and without its limit the rule would claim too much.
-        limit = f" (For {', '.join(globs)}.)" if globs else ""
         yield Incoming(where, line.model_copy(update={"content": line.content + limit}))

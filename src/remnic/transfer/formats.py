@@ -1,6 +1,7 @@
 """Tell which format a file or folder is in, and read it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def read_path(
     else:
         for file in _markdown_files(path):
             try:
-                yield from list(_read_markdown(workspace, file))
+                yield from list(_read_markdown(workspace, file, file.relative_to(path)))
             except RemnicError as error:
                 on_unplaced(str(error))
 
@@ -47,10 +48,17 @@ def _markdown_files(folder: Path) -> Iterator[Path]:
         yield from (file for file in files if _is_markdown(file) and file.is_file())
 
 
-def _read_markdown(workspace: Workspace, path: Path) -> Iterator[Incoming]:
+def _read_markdown(
+    workspace: Workspace, path: Path, name: Path | None = None
+) -> Iterator[Incoming]:
     document = read_document(path)
     if claude_memory.is_claudes(document):
         return claude_memory.memories_in(workspace, document)
     if path.suffix.lower() == ".mdc":
         return cursor_rules.rules_in(document)
-    return notes_in(document)
+    # In a folder, `never-do.md` may be all the heading that a file has.
+    is_named = name and path.suffix and not re.search(r"(?m)^(?:#+ |=+$|-{3,}$)", document.body)
+    by_name = (
+        re.sub("[-_]", " ", " > ".join(name.with_suffix("").parts)) if name and is_named else ""
+    )
+    return notes_in(document, document.text("title") or by_name)

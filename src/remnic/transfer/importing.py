@@ -21,6 +21,7 @@ from remnic.scope.rules import write_space
 from remnic.store.protocol import Store
 from remnic.store.rows import digest
 from remnic.text.masking import mask_secrets
+from remnic.transfer.claude_memory import retire_earlier_versions
 from remnic.transfer.formats import read_path
 from remnic.transfer.lines import KNOWN_FORMATS, Incoming, Line
 from remnic.workspace import Workspace
@@ -180,6 +181,8 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
         if has_id:
             with_own_id.add(memory.id)
     added = add_new(store, batch, may_repeat=with_own_id)
+    for memory, _ in added:
+        retire_earlier_versions(store, memory)
     report.present += len(batch) - len(added)
     for id_ in store.records(registry.PURGED).keys() & {memory.id for memory, _ in added}:
         store.set_record(registry.PURGED, id_, None)

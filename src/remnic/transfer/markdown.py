@@ -15,6 +15,10 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _COMMENT_OR_CODE = re.compile(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
 _LEAD_IN = re.compile(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
+_FOLD = re.compile(r"</?details[^<>]*>")
+_SUMMARY = re.compile(r"<summary>(.{0,300}?)</summary>", re.DOTALL)
+_TAG = re.compile(r"</?\w+>")
+_LONGEST_PROCEDURE = 600
 _GOES_ON = re.compile(r"[*_]{0,2}(?:why|how to apply|reason|rationale|example)s?[*_]{0,2}:", re.I)
 
 
@@ -51,8 +55,14 @@ class _Splitter:
             title = " ".join(node.children[0].content.split()).strip("*_: ")
             self.headings = {tag: t for tag, t in self.headings.items() if tag < node.tag}
             self.headings[node.tag], self.in_section = title, 0
-        elif node.type == "ordered_list" and self.lead_in.rstrip("*_").endswith(":"):
-            self.add(node, text)  # steps, which mean nothing apart
+        elif node.type == "html_block" and _FOLD.search(text):
+            if summary := _SUMMARY.search(text):
+                self.headings["h7"], self.in_section = _TAG.sub("", summary[1]).strip(), 0
+            self.add(node, _FOLD.sub("", _SUMMARY.sub("", text)))
+            if "</details>" in text:
+                self.headings.pop("h7", None)
+        elif node.type == "ordered_list" and node.children[1:] and len(text) <= _LONGEST_PROCEDURE:
+            self.add(node, text)  # they may be steps, which mean nothing apart
         elif node.type.endswith("_list"):
             for item in node.children:
                 self.add(item, _MARKER.sub("", textwrap.dedent(self.source(item)), 1))
@@ -85,16 +95,17 @@ def without_comments(text: str) -> str:
     return _COMMENT_OR_CODE.sub(lambda found: found[1] or "", text)
 
 
-def split(body: str) -> list[tuple[int, str]]:
+def split(body: str, title: str) -> list[tuple[int, str]]:
     """Return each top-level bullet, paragraph and table row, with its line from 0."""
     body = re.sub(r"(?m)^([ \t]*)• ", r"\1- ", without_comments(body))
     nodes, splitter = SyntaxTreeNode(_PARSER.parse(body)).children, _Splitter(body.split("\n"))
+    splitter.headings["h1"] = title
     for node, following in zip(nodes, [*(n.type for n in nodes[1:]), "hr"], strict=False):
         splitter.take(node, following)
     return splitter.notes
 
 
-def notes_in(document: Document, **fields: object) -> Iterator[Incoming]:
-    for line, text in split(document.body):
+def notes_in(document: Document, title: str = "", **fields: object) -> Iterator[Incoming]:
+    for line, text in split(document.body, title):
         where = f"{document.path}, line {document.first_line + line}"
         yield Incoming(where, parse_line({"content": text, **fields}))
