@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import combinations
 
 from remnic.memory import Memory
 from remnic.sources import policy
@@ -17,8 +18,12 @@ def _terms_of(text: str) -> frozenset[str]:
 
 
 def overlap(one: Memory, other: Memory) -> float:
-    ours, theirs = (_terms_of(memory.content[:_READ_CHARS]) for memory in (one, other))
-    return len(ours & theirs) / max(len(ours | theirs), 1)
+    return _share(*(_terms_of(memory.content[:_READ_CHARS]) for memory in (one, other)))
+
+
+def _share(ours: frozenset[str], theirs: frozenset[str]) -> float:
+    shared = len(ours & theirs)
+    return shared / (len(ours) + len(theirs) - shared or 1)
 
 
 def outdated(memories: Sequence[Memory], ages: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -28,9 +33,10 @@ def outdated(memories: Sequence[Memory], ages: Sequence[int]) -> Iterator[tuple[
     """
     rows = range(min(len(memories), _MOST_COMPARED))
     in_time = sorted(rows, key=lambda row: (memories[row].created_at, -ages[row]))
-    for position, older in enumerate(in_time):
-        for newer in in_time[position + 1 :]:
+    held = [_terms_of(memories[row].content[:_READ_CHARS]) for row in rows]
+    for older, newer in combinations(in_time, 2):
+        if _share(held[older], held[newer]) >= SAME_WORDS:
             one, other = memories[older], memories[newer]
             may_lead = policy(one.source).automatic or not policy(other.source).automatic
-            if may_lead and not other.stale and overlap(one, other) >= SAME_WORDS:
+            if may_lead and not other.stale:
                 yield older, newer

@@ -23,8 +23,8 @@ from remnic.store.sqlite_schema import copy_database, ensure_schema
 
 if TYPE_CHECKING:
     from remnic.store.evidence import Candidates, Flags, Probe, Statistics
+    from remnic.store.index_cache import IndexCache
     from remnic.store.segment import Segment
-    from remnic.store.sqlite_index import SpaceIndex
 
 FILE_NAME = "remnic.db"
 _WAIT_FOR_WRITERS_S = 120
@@ -51,9 +51,8 @@ class SqliteStore(SqlStore):
         self._inode: int | None = None
         self._idle: list[apsw.Connection] = []
         self._thread = threading.local()
-        self._indexes: dict[int, SpaceIndex] = {}
+        self._indexes: IndexCache | None = None
         self._copy_lock = threading.Lock()
-        self._indexing = threading.Lock()
 
     def was_replaced(self) -> bool:
         """Tell whether the file that is open is no longer the one at `path`."""
@@ -171,18 +170,13 @@ class SqliteStore(SqlStore):
         return [s.candidates(probe, current) for s, current in self._segments(spaces, probe)]
 
     def _segments(self, spaces: Sequence[Space], probe: "Probe") -> "list[tuple[Segment, Flags]]":
-        from remnic.store.sqlite_index import refreshed  # numpy, which most commands never need
+        from remnic.store.index_cache import IndexCache  # numpy, which most commands never need
 
-        parts = []
-        with self._indexing, self._begin("DEFERRED") as connection:
-            for space in spaces:
-                if space_id := connection.execute(f"SELECT {SPACE_ID}", rows.space_key(space)).get:
-                    index = refreshed(
-                        self._indexes.get(space_id), connection, space_id, probe.model
-                    )
-                    self._indexes[space_id] = index
-                    parts += index.parts
-        return parts
+        self._indexes = self._indexes or IndexCache()
+        with self._begin("DEFERRED") as connection:
+            ids = (connection.execute(f"SELECT {SPACE_ID}", rows.space_key(s)).get for s in spaces)
+            indexes = self._indexes.get(connection, list(filter(None, ids)), probe.model)
+        return [part for index in indexes for part in index.parts]
 
     def backup(self, target: Path) -> None:
         with self._connection() as connection:

@@ -36,7 +36,7 @@ def refreshed(
     ).get
     if index and model in (None, index.model):
         model = index.model
-        if index.revision == revision:
+        if index.revision >= revision:  # a later one, if another thread's snapshot is newer
             return index
         if last_removal <= index.base_revision <= index.revision < revision:
             written = connection.execute(
