@@ -1,3 +1,3 @@
-from remnic.cli.main import main
+from remnic.cli.launch import main
 
 main()

@@ -1,10 +1,9 @@
-"""mcp."""
+"""mcp, when its options are spelled in a way that `launch` leaves to the full parser."""
 
 from remnic.cli.invocation import Invocation
+from remnic.hooks.pipe import serve
 
 
 def mcp(run: Invocation) -> None:
     """Serve MCP on stdio. Clients run this."""
-    from remnic.mcp.stdio import serve_stdio
-
-    serve_stdio(run.config_file, run.folder)
+    serve(str(run.config_file or ""), str(run.given_folder or ""))

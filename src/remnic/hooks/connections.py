@@ -1,7 +1,9 @@
 """The daemon's side of a connection, and all else in it that needs the slow imports."""
 
+import gc
 import os
 import socket
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,7 @@ from remnic.errors import RemnicError
 from remnic.hooks.control import PING
 from remnic.hooks.entry import ANSWERED
 from remnic.hooks.handler import Request, respond
+from remnic.hooks.pipe import MCP
 from remnic.text.model import load_model
 
 _SLOWEST_SENDER_S = 5
@@ -20,6 +23,9 @@ _SLOWEST_SENDER_S = 5
 class Connections:
     def __init__(self, config_file: Path | None) -> None:
         self._config_file = config_file
+        self._importing = threading.Lock()
+        self._mcp: set[socket.socket] = set()
+        self.last_request = time.monotonic()
 
     def idle_minutes(self) -> float:
         try:
@@ -31,10 +37,38 @@ class Connections:
         with suppress(RemnicError):
             load_model(load_user_config(self._config_file))
 
+    def end_mcp_sessions(self) -> None:
+        """Let each finish its call. Their pipes find the next daemon."""
+        for connection in list(self._mcp):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+
+    def _note_request(self) -> None:
+        self.last_request = time.monotonic()
+
+    def _serve_mcp(self, connection: socket.socket, greeting: bytes) -> None:
+        with self._importing:  # the SDK takes a second to import, which hooks must not wait for
+            gc.disable()  # it makes many objects and no garbage
+            try:
+                from remnic.hooks.mcp_connection import serve_connection
+            finally:
+                gc.enable()
+
+        self._mcp.add(connection)
+        try:
+            connection.sendall(ANSWERED)
+            serve_connection(connection, greeting, self._note_request)
+        finally:
+            self._mcp.discard(connection)
+
     def handle(self, connection: socket.socket) -> None:
+        self._note_request()
         with suppress(OSError, ValueError), connection:
             connection.settimeout(_SLOWEST_SENDER_S)
             with connection.makefile("rb") as stream:
+                if stream.peek().startswith(f"{MCP}\0".encode()):
+                    self._serve_mcp(connection, stream.readline())
+                    return
                 client, config, expires, payload = stream.read().split(b"\0", 3)
             if client.decode() == PING:
                 self.preload()

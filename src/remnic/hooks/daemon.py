@@ -19,6 +19,7 @@ _TICK_S = 0.5
 def main(data_folder: Path, config_file: Path | None) -> None:
     os.umask(0o077)
     os.environ.pop("REMNIC_CONFIG_PATH", None)
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or it scans every installed package
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its helper threads spin after every search
     lock = (data_folder / LOCK_NAME).open("a")
     if not _acquire(lock.fileno()):
@@ -49,7 +50,6 @@ class Daemon:
         self._socket_path = socket_path
         self._config_file = config_file
         self._identity_at_start = self._identity()
-        self._last_request = time.monotonic()
         self._stopping = False
 
     def serve(self, listener: socket.socket) -> None:
@@ -66,7 +66,9 @@ class Daemon:
             try:
                 connection, _ = listener.accept()
             except TimeoutError:
-                is_idle = time.monotonic() - self._last_request > 60 * connections.idle_minutes()
+                is_idle = (
+                    time.monotonic() - connections.last_request > 60 * connections.idle_minutes()
+                )
                 self._stopping |= self._identity() != self._identity_at_start
                 if not self._stopping:
                     scheduler.tick()
@@ -75,7 +77,6 @@ class Daemon:
             if self._identity() != self._identity_at_start:
                 connection.close()  # the hook answers by itself, with the new code
                 break
-            self._last_request = time.monotonic()
             workers = [worker for worker in workers if worker.is_alive()]
             workers.append(
                 threading.Thread(target=connections.handle, args=[connection], daemon=True)
@@ -83,6 +84,7 @@ class Daemon:
             workers[-1].start()
         listener.close()
         scheduler.stop()
+        connections.end_mcp_sessions()
         if self._identity()[0] == self._identity_at_start[0]:
             self._socket_path.unlink(missing_ok=True)
         deadline = time.monotonic() + 1

@@ -59,17 +59,15 @@ def _answer(deadline: float) -> bytes:
         for argument in sys.argv[1:]
         for part in argument.replace("--config=", "--config\0").split("\0")
     ]
-    config = os.environ.get("REMNIC_CONFIG_PATH", "")
-    if "--config" in arguments[:-1]:
-        config = arguments.pop(arguments.index("--config") + 1)
-    config = config and os.path.abspath(os.path.expanduser(config))
+    is_named = "--config" in arguments[:-1]
+    config = config_path(arguments.pop(arguments.index("--config") + 1) if is_named else "")
     client = next((argument for argument in arguments if argument[:1] != "-"), "")
     payload = sys.stdin.buffer.read(_LARGEST_EVENT)
     if os.environ.get("REMNIC_HOOKS") == "off":  # in the program that distils
         return b""
     tried = False
     try:
-        _data_folder_in_use = _data_folder(config)
+        _data_folder_in_use = data_folder(config)
         connection = connect(_data_folder_in_use)
         tried = True
         return exchange(connection, client, config, payload, deadline)
@@ -79,7 +77,12 @@ def _answer(deadline: float) -> bytes:
         return answer_slowly(client, config, payload, deadline, daemon_failed=tried)
 
 
-def _data_folder(config: str) -> str:
+def config_path(given: str) -> str:
+    config = given or os.environ.get("REMNIC_CONFIG_PATH", "")
+    return config and os.path.abspath(os.path.expanduser(config))
+
+
+def data_folder(config: str) -> str:
     """Find `dataDir` without `json`, whose import costs more than the rest of the hook.
 
     A wrong guess costs only time: every request names its config, and the daemon reads that.
@@ -96,12 +99,12 @@ def _data_folder(config: str) -> str:
     return os.path.join(os.path.dirname(path), os.path.expanduser(folder))
 
 
-def connect(data_folder: str) -> _socket.socket:
+def connect(folder: str) -> _socket.socket:
     """Connect from inside the folder, since a socket's path can have only about 100 bytes."""
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
         connection.settimeout(DAEMON_WAIT_S)
-        os.chdir(data_folder)
+        os.chdir(folder)
         if os.stat(SOCKET_NAME).st_uid != os.getuid():
             raise PermissionError("the socket belongs to another user")
         connection.connect(SOCKET_NAME)

@@ -1,6 +1,5 @@
-"""`remnic mcp`: one server process for one client."""
+"""The client behind one `remnic mcp`, and serving it directly where there are no Unix sockets."""
 
-import os
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,6 +39,9 @@ class StdioCaller:
     def declare(self, location: Location, session_key: str | None) -> None:
         self.context = location
 
+    def attach(self, location: Location, session_key: str | None) -> None:
+        """One call's `cwd` must not steer the later calls of the whole process."""
+
     def declared(self, session_key: str | None) -> Location:
         return self.context
 
@@ -47,14 +49,15 @@ class StdioCaller:
         """The client runs as the user, who may write anywhere."""
 
 
-def serve_stdio(config_file: Path | None, folder: Path) -> None:
+def caller_in(config: str, folder: str, session: str) -> StdioCaller:
     # Some clients start every server in one of these, whichever project is open.
-    says_nothing = folder.resolve() in (Path.home().resolve(), Path(folder.anchor))
-    caller = StdioCaller(
-        config_file,
-        None if says_nothing else folder,
-        session=os.environ.get("CLAUDE_CODE_SESSION_ID"),
-    )
+    says_nothing = Path(folder).resolve() in (Path.home().resolve(), Path(Path(folder).anchor))
+    own_folder = None if says_nothing else Path(folder)
+    return StdioCaller(Path(config) if config else None, own_folder, session=session or None)
+
+
+def serve_stdio(config: str, folder: str, session: str) -> None:
+    caller = caller_in(config, folder, session)
     server = build_server(lambda _: caller, one_client=True)
 
     async def send(line: bytes) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from remnic.config import Config, with_repository_layers
 from remnic.git import GitError
+from remnic.memory import Json
 from remnic.scope.checkout import Checkout, find_checkout
 from remnic.scope.names import Project
 from remnic.scope.rules import Scope
@@ -25,6 +26,24 @@ class Declared:
 
 Location = Path | Declared | None
 """Where a request says that it is: a folder, a declared context, or nowhere."""
+
+
+def location_to_json(location: Location) -> Json:
+    if not isinstance(location, Declared):
+        return {"cwd": str(location)} if location else {}
+    return {
+        "project": location.project,
+        "branch": location.branch,
+        "default": location.default_branch,
+        "root": location.root and str(location.root),
+    }
+
+
+def location_from_json(record: Json | None) -> Location:
+    if not record or "cwd" in record:
+        return Path(record["cwd"]) if record else None
+    root = Path(record["root"]) if record["root"] else None
+    return Declared(Project(*record["project"]), record["branch"], record["default"], root)
 
 
 class Resolved(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import GLOBAL, MAX_CUES, Level, Memory, Space, changed, space_fields, space_of
+from remnic.memory import GLOBAL, MAX_CUES, Level, Memory, changed, space_fields, space_of
 from remnic.recall.block import OPEN
 from remnic.recall.echoes import echoes, without_own_output
 from remnic.recall.indexing import embedding_of
@@ -89,7 +89,7 @@ def save(
     if source == "agent":
         _check_agent_write(draft)
     memory = with_refs(workspace, draft)
-    older = _superseded(workspace, supersedes, space) if supersedes else None
+    older = _superseded(workspace, supersedes, memory) if supersedes else None
     if dry_run:
         return Saved(memory, masked)
     embedder = workspace.embedder()
@@ -130,7 +130,8 @@ def _check_agent_write(memory: Memory) -> None:
         raise RemnicError("That text holds recalled notes, which are saved already.")
 
 
-def _superseded(workspace: Workspace, memory_id: str, space: Space) -> tuple[Store, Memory]:
+def _superseded(workspace: Workspace, memory_id: str, newer: Memory) -> tuple[Store, Memory]:
+    space = space_of(newer)
     store, older = workspace.find(memory_id)
     if space_of(older) not in with_aliases(workspace.scope, space):
         raise RemnicError(
@@ -138,7 +139,9 @@ def _superseded(workspace: Workspace, memory_id: str, space: Space) -> tuple[Sto
             f" own namespace ({space.namespace}).",
             fix="Save with the older memory's scope, or without supersedes.",
         )
-    if older.status == "superseded":
+    twin = same_text(workspace.stores.for_writing(space, newer.source), newer)
+    is_repeated = twin and twin.id == older.superseded_by
+    if older.status == "superseded" and not is_repeated:
         raise RemnicError(f"Memory {older.id} is already superseded by {older.superseded_by}.")
     return store, older
 
