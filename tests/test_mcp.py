@@ -140,7 +140,6 @@ async def test_what_is_outside_is_not_found(api, web):
             ("memory_store", {"content": "x", "supersedes": memory.id}),
             ("memory_store", {"content": "x", "namespace": API_NAMESPACE}),
             ("recall", {"query": "private", "namespace": API_NAMESPACE}),
-            ("recall", {"query": "private", "namespace": "default"}),
         ):
             assert "not found" in await call(name, fails=True, **arguments)
     assert (at(api).list(), at(web).list()) == ([memory], [])

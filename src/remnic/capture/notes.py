@@ -41,7 +41,8 @@ class Work:
     """What a note needs to know of a turn."""
 
     session: str
-    started: float
+    turn_key: object
+    """Tells the turn from the session's others."""
     ended: float
     asked: str
     context: str = ""
@@ -74,8 +75,8 @@ def ask_of(note: Memory) -> str:
     return found[1] if (found := _ASK.match(note.content)) else ""
 
 
-def note_id(session: str, started: float) -> str:
-    return registry.digest_of(session, started)
+def note_id(session: str, turn_key: object) -> str:
+    return registry.digest_of(session, turn_key)
 
 
 def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | None:
@@ -98,7 +99,7 @@ def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | N
     if work.answer is None:
         ending = "Not finished: the turn has no closing answer."
     return Memory(
-        id=note_id(work.session, work.started),
+        id=note_id(work.session, work.turn_key),
         content=" ".join(filter(None, [asked and f"Asked: {asked}", ending])) or "Changed files.",
         category=FINDING if is_finding else WORK,
         entity_refs=tuple(work.files[:_MOST_FILES]),
@@ -150,7 +151,7 @@ def _is_trivial(work: Work, answer: str, previous: Memory, ended: datetime) -> b
 def leave_note(home: Workspace, work: Work) -> Memory | None:
     """Write the turn's note, over any that it got while it seemed cut off. Return a new one."""
     space, store = write_space(home.scope), home.stores.local
-    own_id = note_id(work.session, work.started)
+    own_id = note_id(work.session, work.turn_key)
     since = datetime.fromtimestamp(work.ended, UTC) - _FOLLOWS_WITHIN
     with store.transaction(space):
         withdraw_note(store, own_id)

@@ -144,7 +144,7 @@ def new_turn(scope: Scope, event: Event, words: str) -> Turn:
 def work_of(turn: Turn, session: str, ended: float, answer: str | None, files: list[str]) -> Work:
     return Work(
         session=session,
-        started=turn.started,
+        turn_key=turn.started,
         ended=ended,
         asked=turn.asked,
         context=turn.context,

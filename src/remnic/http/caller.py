@@ -8,9 +8,9 @@ from remnic import registry
 from remnic.config import load_user_config
 from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.http.tokens import Token, digest_of
-from remnic.memory import Json, Level
+from remnic.memory import Level
 from remnic.scope.names import Project
-from remnic.scope.resolve import Declared, Location, resolve
+from remnic.scope.resolve import Declared, Location, location_from_json, location_to_json, resolve
 from remnic.scope.rules import project_in
 from remnic.store.routing import Stores
 from remnic.workspace import Workspace, open_workspace
@@ -42,6 +42,10 @@ class Site:
 class HttpCaller:
     site: Site
     token: Token
+    session_key: str | None = None
+    """For a call that names none: from a header, or from what Codex adds to each call."""
+    whereabouts: Location = None
+    """Where the client says that it is, for a session that has declared nothing."""
 
     @property
     def may_name_folders(self) -> bool:
@@ -54,20 +58,26 @@ class HttpCaller:
             raise ForbiddenError("This token does not reach the global scope.")
 
     def declare(self, location: Location, session_key: str | None) -> None:
-        if not session_key:  # or every session with this token would share one project
+        if not (
+            session_key := session_key or self.session_key
+        ):  # or every session with this token would share one project
             raise RemnicError("Over HTTP a context needs a sessionKey, repeated in later calls.")
-        record = location and {"at": time.time(), **_to_record(location)}
+        record = location and {"at": time.time(), **location_to_json(location)}
         self.site.stores().home.set_record(registry.CONTEXTS, self._key(session_key), record)
 
+    def attach(self, location: Location, session_key: str | None) -> None:
+        if (session_key or self.session_key) and not self.declared(session_key):
+            self.declare(location, session_key)
+
     def declared(self, session_key: str | None) -> Location:
-        if not session_key:
+        if not (session_key := session_key or self.session_key):
             return None
         found = self.site.stores().home.records(registry.CONTEXTS, self._key(session_key)).values()
-        return next(map(_from_record, found), None)
+        return next(map(location_from_json, found), None)
 
     def open(self, location: Location, session_key: str | None) -> Workspace:
         stores = self.site.stores()
-        location = location or self.declared(session_key)
+        location = location or self.declared(session_key) or self.whereabouts
         if location is None and len(self.token.projects) == 1:
             location = Declared(self.token.projects[0])
         if isinstance(location, Path) and self.site.is_remote:
@@ -121,24 +131,10 @@ class HttpCaller:
         by_id = Project(project.id, None)
         return by_id in self.token.projects and registry.identify(stores, by_id) in (by_id, project)
 
+    def audience_key(self, session_key: str | None) -> str:
+        """One token must not silence another's session, nor one nameless call the next."""
+        session_key = session_key or self.session_key
+        return self._key(session_key)[:16] if session_key else f"unnamed {time.time_ns()}"
+
     def _key(self, session_key: str) -> str:
         return digest_of(f"{self.token.digest} {session_key}")
-
-
-def _to_record(location: Path | Declared) -> Json:
-    if isinstance(location, Path):
-        return {"cwd": str(location)}
-    root = location.root and str(location.root)
-    return {
-        "project": location.project,
-        "branch": location.branch,
-        "default": location.default_branch,
-        "root": root,
-    }
-
-
-def _from_record(record: Json) -> Location:
-    if "cwd" in record:
-        return Path(record["cwd"])
-    root = Path(record["root"]) if record["root"] else None
-    return Declared(Project(*record["project"]), record["branch"], record["default"], root)

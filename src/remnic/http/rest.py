@@ -9,11 +9,13 @@ from pydantic import BeforeValidator, Field
 from remnic import __version__
 from remnic.decoding import well_formed
 from remnic.errors import NotFoundError
+from remnic.http import plugin_recall
 from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
 from remnic.mcp import arguments, operations
 from remnic.memory import Json, Memory
 from remnic.recall import block
+from remnic.recall.asked import scope_warnings
 from remnic.recall.listing import Filters, Order, StatusFilter, page
 from remnic.scope.rules import effective_namespace
 from remnic.text.display import one_line, shorten
@@ -83,24 +85,44 @@ def health(caller: Caller) -> Json:
 @router.post("/recall")
 def recall(caller: Caller, given: arguments.Recall) -> Json:
     """Search. With a `sessionKey`, a `codingContext` is kept for that session's later calls."""
-    if given.session_key and (given.coding_context or given.clears_context):
+    if (given.session_key or caller.session_key) and (given.coding_context or given.clears_context):
         operations.set_context(caller, given)
     workspace = operations.workspace_for(caller, given)
-    found = operations.recall(workspace, given)
-    memories = found.memories
+    if plugin_recall.is_unasked(caller, given):
+        reply = plugin_recall.unasked_reply(caller, workspace, given)
+        memories, context, touched = reply.shown, block.unframed(reply.text), []
+        warnings = scope_warnings(workspace)
+    else:
+        found = operations.recall(workspace, given)
+        memories, touched, warnings = found.memories, found.touched, found.warnings
+        context = block.render(workspace.scope, memories).text
+        context = block.unframed(context) if given.mode else context
     return _scope_fields(workspace) | {
         "query": well_formed(given.query[:1000]),
         "sessionKey": given.session_key,
-        "context": block.render(workspace.scope, memories).text,
+        "context": context,
         "count": len(memories),
         "memoryIds": [memory.id for memory in memories],
         "results": [_summary(memory) | {"score": memory.score} for memory in memories],
-        "touchedFiles": found.touched,
-        "warnings": found.warnings,
+        "touchedFiles": touched,
+        "warnings": warnings,
         "fallbackUsed": False,
         "sourcesUsed": ["memories"] if memories else [],
         "disclosure": "raw",
     }
+
+
+@router.post("/memories/search")
+@router.post("/search")
+def search(caller: Caller, given: arguments.Search) -> Json:
+    """Search, with the results in upstream's short form."""
+    return operations.search(operations.workspace_for(caller, given), given)
+
+
+@router.post("/observe", status_code=202)
+def observe(caller: Caller, given: arguments.Observe) -> Json:
+    """Take a session's messages, which may overlap with those sent before."""
+    return operations.observe(caller, operations.workspace_for(caller, given), given)
 
 
 @router.post("/memories", status_code=201)

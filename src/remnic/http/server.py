@@ -3,6 +3,7 @@
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import uvicorn
@@ -13,11 +14,17 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from remnic import __version__
+from remnic.connectors.payloads import text_at
+from remnic.connectors.transcripts import object_in
 from remnic.errors import RemnicError
 from remnic.http import rest, tokens
 from remnic.http.caller import HttpCaller, Site
 from remnic.http.guard import MAX_BODY_BYTES, Guard, error_response, is_loopback, status_of
 from remnic.mcp.server import Context, build_server
+from remnic.scope.checkout import checkout_holding
+from remnic.scope.names import origin_project
+from remnic.scope.origins import canonical_origin
+from remnic.scope.resolve import Declared, Location
 
 
 def build_app(config_file: Path | None, host: str, allowed_hosts: Sequence[str] = ()) -> ASGIApp:
@@ -58,7 +65,7 @@ def build_app(config_file: Path | None, host: str, allowed_hosts: Sequence[str] 
             )
             refusal.headers["WWW-Authenticate"] = "Bearer"
             return refusal
-        request.state.caller = HttpCaller(site, token)
+        request.state.caller = HttpCaller(site, token, request.headers.get("x-hermes-session-id"))
         return None
 
     own_names = () if is_loopback(host) else (host, socket.gethostname())
@@ -69,7 +76,18 @@ def build_app(config_file: Path | None, host: str, allowed_hosts: Sequence[str] 
 def _caller_of(context: Context) -> HttpCaller:
     assert context.request
     caller: HttpCaller = context.request.state.caller
-    return caller
+    meta = object_in(dict(context.meta or {}))
+    workspaces = object_in(object_in(meta.get("x-codex-turn-metadata")).get("workspaces"))
+    whereabouts: Location = None
+    if len(workspaces) == 1:
+        [(root, facts)] = workspaces.items()
+        if url := text_at(object_in(facts).get("associated_remote_urls"), "origin"):
+            project = origin_project(canonical_origin(url))
+            checkout = checkout_holding(Path(root)) if caller.may_name_folders else None
+            is_here = checkout and checkout.project == project
+            whereabouts = Path(root) if is_here else Declared(project)
+    session_key = caller.session_key or text_at(meta, "sessionId") or None
+    return replace(caller, session_key=session_key, whereabouts=whereabouts)
 
 
 async def _error_as_json(_: Request, error: Exception) -> Response:

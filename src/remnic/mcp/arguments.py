@@ -87,6 +87,29 @@ class Recall(Located):
     top_k: Annotated[int, Field(ge=0, le=MAX_RESULTS)] | None = None
     as_of: Label | None = None
     since: Label | None = None
+    mode: Label | None = None
+
+
+class Search(Recall):
+    max_results: Annotated[int, Field(ge=0, le=MAX_RESULTS)] | None = None
+
+
+class Part(_Wire):
+    kind: str | None = None
+    tool_name: str | None = None
+    file_path: Label | None = None
+
+
+class Message(_Wire):
+    role: str
+    content: str
+    parts: Annotated[list[Part], Field(max_length=1000, fail_fast=True)] | None = None
+
+
+class Observe(Located):
+    session_key: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
+    messages: Annotated[list[Message], Field(max_length=20_000, fail_fast=True)]
+    skip_extraction: bool | None = None
 
 
 class Store(Located):

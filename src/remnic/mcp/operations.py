@@ -1,18 +1,26 @@
 """What the tools and the REST routes do, apart from how they word the result."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from remnic.capture import news
+from remnic.capture import news, observed
+from remnic.connectors.wrappers import users_words
+from remnic.decoding import well_formed
 from remnic.errors import NotFoundError, RemnicError
+from remnic.events import Event
 from remnic.git import GitError
 from remnic.mcp import arguments
-from remnic.memory import GLOBAL, Level, Memory, Space, space_of
+from remnic.memory import DEFAULT, GLOBAL, Json, Level, Memory, Space, space_of
 from remnic.recall import asked
 from remnic.recall.freshness import freshened
 from remnic.scope.checkout import find_checkout
 from remnic.scope.resolve import Declared, Location
-from remnic.scope.rules import describe
+from remnic.scope.rules import describe, effective_namespace
 from remnic.store.protocol import Store
+from remnic.text.display import shorten
 from remnic.workspace import Workspace
 from remnic.writing.saving import Saved, save
 
@@ -31,6 +39,9 @@ class Caller(Protocol):
 
     def declare(self, location: Location, session_key: str | None) -> None: ...
 
+    def attach(self, location: Location, session_key: str | None) -> None:
+        """Let a session that has declared nothing stay where one of its calls was."""
+
     def declared(self, session_key: str | None) -> Location: ...
 
     def check_write(self, level: Level | None = None) -> None: ...
@@ -39,17 +50,26 @@ class Caller(Protocol):
 def workspace_for(caller: Caller, given: arguments.Addressed) -> Workspace:
     if given.project_tag and caller.declared(given.session_key):
         given = given.model_copy(update={"project_tag": None})  # as upstream has it
-    return caller.open(given.location(), given.session_key)
+    location = given.location()
+    workspace = caller.open(location, given.session_key)
+    if (given.cwd or given.project_tag) and location and workspace.scope.project_id:
+        caller.attach(location, given.session_key)
+    return workspace
 
 
 def spaces_for(workspace: Workspace, given: arguments.Addressed) -> list[Space]:
     """Return the readable spaces, or the one of them that a `namespace` argument names."""
-    if not given.namespace:
+    if not given.namespace or _means_any(workspace, given.namespace):
         return workspace.readable
     wanted = (given.namespace, given.namespace.removeprefix("default-"))
     if spaces := [space for space in workspace.readable if space.namespace in wanted]:
         return spaces
     raise NotFoundError(f"That namespace was not found in {describe(workspace.scope)}.")
+
+
+def _means_any(workspace: Workspace, namespace: str) -> bool:
+    """Upstream's clients say `default` when they mean no namespace in particular."""
+    return namespace == DEFAULT.namespace and DEFAULT not in workspace.readable
 
 
 def recall(workspace: Workspace, given: arguments.Recall) -> "Recalled":
@@ -60,9 +80,49 @@ def recall(workspace: Workspace, given: arguments.Recall) -> "Recalled":
     )
 
 
+def search(workspace: Workspace, given: arguments.Search) -> Json:
+    most = given.top_k if given.max_results is None else given.max_results
+    results = [
+        {"path": f"{m.namespace}/{m.id}", "score": m.score, "snippet": shorten(m.content, 600)}
+        for m in recall(workspace, given.model_copy(update={"top_k": most})).memories
+    ]
+    return {"query": well_formed(given.query[:1000]), "count": len(results), "results": results}
+
+
+def observe(caller: Caller, workspace: Workspace, given: arguments.Observe) -> Json:
+    caller.check_write()
+    spaces_for(workspace, given)
+    if not workspace.scope.project_id:
+        raise RemnicError("No project is known for that sessionKey.", fix="Give cwd or originUrl.")
+    if not given.skip_extraction:
+        events = (e for message in given.messages for e in _events_of(given.session_key, message))
+        observed.take_in(workspace, events)
+    return {
+        "accepted": len(given.messages),
+        "sessionKey": given.session_key,
+        "namespace": effective_namespace(workspace.scope),
+        "lcmArchived": False,
+        "extractionQueued": False,
+    }
+
+
+def _events_of(session: str, message: arguments.Message) -> Iterator[Event]:
+    event = Event(kind="tool", name="observe", client="http", session=session, folder=Path())
+    for part in message.parts or ():
+        if part.file_path:
+            is_edit = re.search("write|edit|patch", f"{part.kind} {part.tool_name}".lower())
+            paths = (part.file_path,)
+            yield replace(event, edited=paths) if is_edit else replace(event, read=paths)
+    if message.role == "user" and (words := users_words(well_formed(message.content))):
+        yield replace(event, kind="prompt", text=words)
+    elif message.role == "assistant":
+        yield replace(event, kind="stop", text=well_formed(message.content))
+
+
 def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved:
     level = given.scope
-    if given.namespace and not level and workspace.scope.project_scope:
+    is_named = given.namespace and not _means_any(workspace, given.namespace)
+    if is_named and not level and workspace.scope.project_scope:
         space = spaces_for(workspace, given)[0]
         if space == GLOBAL:
             level = "global"
@@ -87,10 +147,12 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
     return saved
 
 
-def find(workspace: Workspace, given: arguments.Addressed, memory_id: str) -> tuple[Store, Memory]:
+def find(
+    workspace: Workspace, given: arguments.Addressed, memory_id: str, *, or_forgotten: bool = False
+) -> tuple[Store, Memory]:
     spaces = spaces_for(workspace, given)
     holder, memory = workspace.find(memory_id)
-    if space_of(memory) not in spaces or memory.status == "forgotten":
+    if space_of(memory) not in spaces or (memory.status == "forgotten" and not or_forgotten):
         raise NotFoundError(f"Memory {memory.id} was not found in {describe(workspace.scope)}.")
     return holder, next(freshened(workspace, [memory]))
 

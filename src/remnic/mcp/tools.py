@@ -9,6 +9,7 @@ from remnic.mcp.operations import Caller
 from remnic.memory import Json
 from remnic.recall import block
 from remnic.scope.rules import describe, effective_namespace
+from remnic.text.display import json_text
 from remnic.workspace import Workspace
 from remnic.writing import editing
 
@@ -75,7 +76,7 @@ def _forget(caller: Caller, given: Mapping[str, Any]) -> str:
     asked = arguments.ById.model_validate(given)
     workspace = operations.workspace_for(caller, asked)
     caller.check_write()
-    memory = editing.forget(*operations.find(workspace, asked, asked.memory_id))
+    memory = editing.forget(*operations.find(workspace, asked, asked.memory_id, or_forgotten=True))
     where = f"{describe(workspace.scope)} ({memory.namespace})"
     return _said(f"Forgot [{memory.id}] in {where}. The user can undo it with `remnic restore`.")
 
@@ -83,6 +84,16 @@ def _forget(caller: Caller, given: Mapping[str, Any]) -> str:
 def _set_context(caller: Caller, given: Mapping[str, Any]) -> str:
     workspace, warnings = operations.set_context(caller, arguments.Located.model_validate(given))
     return _said(f"Calls now go to {_where(workspace)}.", *warnings)
+
+
+def _search(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.Search.model_validate(given)
+    return block.inert(json_text(operations.search(operations.workspace_for(caller, asked), asked)))
+
+
+def _observe(caller: Caller, given: Mapping[str, Any]) -> str:
+    asked = arguments.Observe.model_validate(given)
+    return json_text(operations.observe(caller, operations.workspace_for(caller, asked), asked))
 
 
 _LOCATION = {"cwd": _text("Absolute folder, if not the session's"), "sessionKey": _text()}
@@ -163,9 +174,13 @@ TOOLS = [
     ),
 ]
 
+_FOR_UPSTREAMS_PROGRAMS = [
+    Tool("remnic_memory_search", "", {}, (), _search, read_only=True),
+    Tool("remnic_observe", "", {}, (), _observe),
+]
 BY_NAME = {
     tool.name.replace("remnic_", prefix, 1): tool
-    for tool in TOOLS
+    for tool in (*TOOLS, *_FOR_UPSTREAMS_PROGRAMS)
     for prefix in ("remnic_", "remnic.", "engram.")
 }
-"""Clients mangle dots, so the dotted names can be called and are not listed."""
+"""Only `TOOLS` are listed: clients mangle dotted names, and no model needs the other two."""

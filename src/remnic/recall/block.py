@@ -134,6 +134,11 @@ def _labels(scope: Scope, memory: Memory, most_refs: int) -> list[str]:
     return [*labels, memory.created_at.date().isoformat()]
 
 
+def unframed(text: str) -> str:
+    """For a client that puts a frame of the same name around it."""
+    return "\n".join(line for line in text.split("\n") if line not in (OPEN, CLOSE))
+
+
 def without_blocks(text: str) -> str:
     """Take Remnic's own blocks out of text that is about to be captured."""
     return _OWN_BLOCK.sub("", text)
