@@ -20,9 +20,11 @@ _EVENTS = (
     "sessionStart",
     "beforeSubmitPrompt",
     "postToolUse",
+    "postToolUseFailure",
     "afterFileEdit",
     "afterAgentResponse",
     "preCompact",
+    "sessionEnd",
 )
 
 
@@ -70,6 +72,11 @@ def _parse_event(payload: Payload) -> Event | None:
     match event.name:
         case "sessionStart":
             return replace(event, kind="start")
+        case "sessionEnd":
+            return replace(event, kind="end")
+        case "postToolUseFailure" if payload.get("tool_name") == "Shell":
+            error = text_at(payload, "error_message", "error")
+            return with_tool(replace(event, failed=True), payload, error)
         case "preCompact":
             return replace(event, kind="compact")
         case "beforeSubmitPrompt":
