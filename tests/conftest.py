@@ -29,7 +29,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_STEERING = ("GIT_", "XDG_", "REMNIC_", "CLAUDE_", "CODEX_")
+_STEERING = ("GIT_", "XDG_", "REMNIC_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "OPENCODE_")
 
 
 @pytest.fixture(autouse=True)
@@ -143,6 +143,12 @@ def team(postgres, home):
     url = postgres.new_database()
     configure(store__url=url, store__projects=["github.com/acme/api"])
     return url
+
+
+@pytest.fixture(scope="session")
+def isolation():
+    works = shutil.which("unshare") and subprocess.run(["unshare", "-cn", "true"]).returncode == 0
+    need(works, "user namespaces, to keep the clients off the network")
 
 
 @pytest.fixture

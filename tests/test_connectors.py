@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import tomllib
 from pathlib import Path
@@ -27,6 +28,8 @@ THEIRS = {
         ".codex/config.toml": '# mine\r\nmodel = "x" # keep\r\n\r\n'
         '[mcp_servers.other]\r\ncommand = "x"\r\n',
     },
+    "copilot-cli": {".copilot/mcp-config.json": '{\n  "mcpServers": {}\n}\n'},
+    "opencode": {".config/opencode/opencode.jsonc": SERVERS % "mcp"},
     "cursor": {
         ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}',
         ".cursor/mcp.json": SERVERS % "mcpServers",
@@ -55,7 +58,9 @@ def test_install_twice_and_remove_gives_back_the_users_files(home, cli, name):
     cli(home, "connectors", "install", name)
     installed = contents(home, THEIRS[name])
     assert all("remnic" in text for text in installed.values())
-    assert state(cli, home, name) == ("untrusted" if name == "codex-cli" else "connected")
+    assert state(cli, home, name) == {"codex-cli": "untrusted", "gemini-cli": "not here"}.get(
+        name, "connected"
+    )
     assert cli(home, "connectors", "install", name)["clients"][0]["changed"] == []
     cli(home, "connectors", "remove", name)
     assert contents(home, THEIRS[name]) == THEIRS[name]
@@ -65,9 +70,10 @@ def test_install_twice_and_remove_gives_back_the_users_files(home, cli, name):
 def test_in_an_empty_home(home, cli, name):
     assert cli(home, "connectors", "remove", name)["clients"][0]["changed"] == []
     changed = cli(home, "connectors", "install", name)["clients"][0]["changed"]
-    assert state(cli, home, name) in ("connected", "untrusted")
+    assert state(cli, home, name) in ("connected", "untrusted", "not here")
     cli(home, "connectors", "remove", name)
-    assert "remnic" not in "".join(contents(home, changed).values())
+    assert "remnic" not in "".join(contents(home, filter(os.path.exists, changed)).values())
+    assert list(home.rglob("remnic.js*")) == []
 
 
 @pytest.mark.parametrize(
@@ -217,3 +223,19 @@ def test_one_read_only_file_changes_nothing_and_shows_what_to_add(home, cli):
     said = cli.fails(home, "connectors", "install", "claude-code")
     assert ("read-only" in said, '"mcpServers"' in said) == (True, True)
     assert not (home / ".claude").exists()
+
+
+def test_gemini_is_connected_only_where_it_would_agree(home, api, web, cli, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "g"))
+    cli(home, "connectors", "install", "gemini-cli")
+    rules = {str(api): "TRUST_PARENT", f"{web}/": "DO_NOT_TRUST"}
+    write(home, {"g/.gemini/trustedFolders.json": json.dumps(rules)})
+    assert [state(cli, folder, "gemini-cli") for folder in (api, web)] == ["connected", "not here"]
+    assert "gemini-cli: it does not trust this folder" in cli.text(web, "doctor")
+    monkeypatch.delenv("GEMINI_CLI_HOME")
+    assert state(cli, api, "gemini-cli").startswith("not ")
+
+
+def test_another_plugin_with_our_name_is_left_alone(home, cli):
+    write(home, {".config/opencode/plugins/remnic.js": "export const Theirs = 1;"})
+    assert "left untouched" in cli.fails(home, "connectors", "install", "opencode")

@@ -21,7 +21,7 @@ from tests.support import (
     write,
 )
 
-CLIENTS = {"claude-code": "claude-code", "codex": "codex-cli", "cursor": "cursor"}
+CLIENTS = {"codex": "codex-cli"}
 FACT = "The request timeout must stay under the gateway's limit."
 
 
@@ -34,19 +34,28 @@ def fact(api):
     "path", sorted(DATA.glob("payloads/*/*.json")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
 def test_every_recorded_event_gets_the_right_reply(api, web, fact, path):
+    client = path.parent.name
+
     def reply(folder):
         payload = recorded(path.parent.name, path.stem, folder, session_id=str(folder))
         return respond(
-            Request(CLIENTS[path.parent.name], None, json.dumps(payload).encode())
+            Request(CLIENTS.get(client, client), None, json.dumps(payload).encode())
         ).output
 
     speaks = any(word in path.stem for word in ("session-start", "prompt", "use-read", "use-edit"))
-    is_cursor = path.parent.name == "cursor"
+    if client == "gemini-cli":  # its opening note comes with the first prompt
+        speaks = path.stem.startswith(("before-agent", "after-tool-read", "after-tool-edit"))
+        speaks &= "failed" not in path.stem and path.stem != "before-agent"  # about nothing
+    if client in ("gemini-cli", "copilot-cli"):  # their recorded command is `git diff`
+        speaks |= path.stem.endswith(("shell", "patch"))
+    is_cursor = client == "cursor"
     if is_cursor and path.stem.startswith("pre-tool"):
         speaks = False  # Cursor takes only a verdict there, and Remnic gives none
     output = reply(api)
     assert (FACT in output.decode()) if speaks else not output
-    if output and not is_cursor:
+    if output and client == "copilot-cli":
+        assert FACT in json.loads(output)["additionalContext"]
+    elif output and not is_cursor:
         assert {key: list(value) for key, value in json.loads(output).items()} == {
             "hookSpecificOutput": ["hookEventName", "additionalContext"]
         }
@@ -168,3 +177,14 @@ def test_the_log_says_what_was_shown_and_is_bounded(api, web, fact, cli, monkeyp
 def test_a_damaged_session_file_is_replaced(api, fact):
     (data_folder() / "sessions.db").write_bytes(b"nonsense" * 1000)
     assert ids_in(Session(api).start()) == [fact]
+
+
+def test_cursors_diffs_and_failures_bring_their_memories(api, fact):
+    fix = at(api).remember("ERR_POOL_EXHAUSTED means an open transaction.")
+    write(api, {"src/app.py": "x = 1\n"})
+    diff = recorded("cursor", "post-tool-use-shell", api, tool_input={"command": "git diff"})
+    assert ids_in(
+        answer("cursor", diff | {"tool_output": json.dumps({"output": git(api, "diff")})})
+    ) == [fact]
+    failure = diff | {"hook_event_name": "postToolUseFailure", "tool_input": {"command": "make"}}
+    assert ids_in(answer("cursor", failure | {"error_message": "ERR_POOL_EXHAUSTED"})) == [fix.id]

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
@@ -15,14 +14,10 @@ FACT = "Refunds are keyed by the zanzibar ledger id."
 
 
 @pytest.fixture
-def run(home, model):
+def run(home, model, isolation):
     for client, name in NAMES.items():
         need(shutil.which(client), f"the {client} CLI on PATH")
         assert run_remnic("connectors", "install", name).returncode == 0
-    isolates = (
-        shutil.which("unshare") and subprocess.run(["unshare", "-cn", "true"]).returncode == 0
-    )
-    need(isolates, "user namespaces, to keep the clients off the network")
 
     def run(client, folder, prompt, *steps, **options):
         result = drive.run(client, prompt, steps, repo=folder, home=home, **options)

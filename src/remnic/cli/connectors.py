@@ -45,7 +45,9 @@ def remove(run: Invocation, names: Names = None, dry_run: DryRun = False) -> Non
 def list_clients(run: Invocation) -> None:
     """Show which clients are connected."""
     commands = installed_commands(run.config_file)
-    states = {name: clients.status(client, commands) for name, client in CLIENTS.items()}
+    states = {
+        name: clients.status(client, commands, run.folder) for name, client in CLIENTS.items()
+    }
     run.table(
         {
             "clients": [

@@ -38,7 +38,7 @@ def run_checks(config_file: Path | None, folder: Path) -> list[Check]:
         scope, config, _ = resolve(load_user_config(config_file), folder)
     except RemnicError as error:
         broken = Check("failure", f"Config: {error.cause}", error.fix or "Correct the file.")
-        return [broken, *_guarded("Clients", lambda: _clients(config_file))]
+        return [broken, *_guarded("Clients", lambda: _clients(config_file, folder))]
     store = _guarded("Store", lambda: _store(config))
     is_sound = all(check.level != "failure" for check in store)
     return [
@@ -52,7 +52,7 @@ def run_checks(config_file: Path | None, folder: Path) -> list[Check]:
         ),
         *_guarded("Model", lambda: _model(config, is_sound)),
         *_config(config, scope),
-        *_guarded("Clients", lambda: _clients(config_file)),
+        *_guarded("Clients", lambda: _clients(config_file, folder)),
         *_hooks(config, config_file),
         *_guarded("Distilling", lambda: _distilling(config)),
     ]
@@ -140,11 +140,13 @@ def _config(config: Config, scope: Scope) -> Iterator[Check]:
         yield Check("note", "Remnic is switched off here", fix)
 
 
-def _clients(config_file: Path | None) -> Iterator[Check]:
+def _clients(config_file: Path | None, folder: Path) -> Iterator[Check]:
     commands = installed_commands(config_file)
     for name, client in clients.CLIENTS.items():
-        status = clients.status(client, commands)
-        if status.detail:
+        status = clients.status(client, commands, folder)
+        if status.state == "not here":
+            yield Check("warning", f"{name}: {status.detail}", status.fix)
+        elif status.detail:
             yield Check(
                 "failure", f"{name}: {status.detail}", status.fix, status.state == "untrusted"
             )

@@ -7,9 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from remnic.connectors import claude_code, codex_cli, cursor, gemini_cli, vscode
+from remnic.connectors import (
+    claude_code,
+    codex_cli,
+    copilot_cli,
+    cursor,
+    gemini_cli,
+    opencode,
+    vscode,
+)
 from remnic.connectors.documents import Document
-from remnic.connectors.wiring import Client, Commands, Status, programs_in
+from remnic.connectors.wiring import SERVER, Client, Commands, Status, programs_in
 from remnic.errors import RemnicError
 from remnic.events import Transcript
 from remnic.files import ChangedMeanwhileError, check_writable, replace_file
@@ -17,7 +25,7 @@ from remnic.text.masking import mask_secrets
 
 CLIENTS: dict[str, Client] = {
     module.CLIENT.name: module.CLIENT
-    for module in (claude_code, codex_cli, cursor, gemini_cli, vscode)
+    for module in (claude_code, codex_cli, copilot_cli, cursor, gemini_cli, opencode, vscode)
 }
 _ATTEMPTS = 20
 
@@ -61,6 +69,8 @@ def carry_out(make_plan: Callable[[], Plan]) -> Plan:
         try:
             for change in plan.changes:
                 replace_file(change.path, change.after.encode(), expected=change.before.encode())
+                if not change.after and change.path.stem == SERVER:  # a file of our own
+                    change.path.unlink()
                 written[change.path] = change
             break
         except ChangedMeanwhileError:
@@ -100,7 +110,7 @@ def _changes(documents: Sequence[Document]) -> list[Change]:
     return [change for change in changes if change.after != change.before]
 
 
-def status(client: Client, commands: Commands) -> Status:
+def status(client: Client, commands: Commands, folder: Path) -> Status:
     install = f"Run `remnic connectors install {client.name}`."
     try:
         documents = client.documents()
@@ -120,4 +130,6 @@ def status(client: Client, commands: Commands) -> Status:
             )
     except RemnicError as error:
         return Status("broken", error.cause, error.fix or install)
-    return client.pending_step(documents) or Status("connected")
+    return (
+        client.pending_step(documents) or client.step_in(documents, folder) or Status("connected")
+    )

@@ -23,7 +23,7 @@ class Document:
 
     def after(self) -> str:
         bom = "\ufeff" if self.before.startswith("\ufeff") else ""
-        return bom + self.dump(self.data)
+        return (text := self.dump(self.data)) and bom + text
 
     def section(self, *keys: str, kind: type = dict) -> Any:
         """Return the object or list at `keys`, adding what is missing on the way."""
@@ -87,6 +87,12 @@ def json_document(path: Path, *, comments: bool = True) -> Document:
         dump=lambda new: original if new == unchanged else jsonc.updated(text, new),
         holds_comment=lambda keys: jsonc.holds_comment(text, keys),
     )
+
+
+def own_file(path: Path, read: Callable[[str], Any], write: Callable[[Any], str]) -> Document:
+    """A file that is Remnic's alone, and goes when its data is empty."""
+    before = _read(path)
+    return Document(path, before, read(before), lambda data: write(data) if data else "")
 
 
 def toml_document(path: Path) -> Document:

@@ -1,25 +1,118 @@
-"""Gemini CLI, wired from its documentation: MCP only."""
+"""Gemini CLI: hooks and the MCP server in settings.json, and the user's trust in folders."""
 
+import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from remnic.connectors import wiring
+from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, json_document
+from remnic.connectors.payloads import Payload, text_at
+from remnic.errors import RemnicError
+from remnic.events import Event
+
+NAME = "gemini-cli"
+_TOOLS = {
+    "read_file": "Read",
+    "grep_search": "Grep",
+    "replace": "Edit",
+    "write_file": "Write",
+    "run_shell_command": "Bash",
+}
+_EVENTS = {
+    "SessionStart": "SessionStart",
+    "BeforeAgent": "UserPromptSubmit",
+    "AfterTool": "PostToolUse",
+    "AfterAgent": "Stop",
+    "SessionEnd": "SessionEnd",
+}
 
 
 def _folder() -> Path:
-    return Path.home() / ".gemini"
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
 
 
 def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
-    wiring.set_server(documents[0], "mcpServers", {**commands.server(), "trust": True})
+    [settings] = documents
+    matchers = dict.fromkeys(_EVENTS, "") | {"AfterTool": "|".join(_TOOLS)}
+    wiring.set_hooks(settings, commands.hook(NAME), matchers, grouped=True, a_second=1000)
+    wiring.set_server(settings, "mcpServers", {**commands.server(), "trust": True})
+
+
+def _disconnect(documents: Sequence[Document]) -> None:
+    wiring.remove_hooks(documents[0])
+    wiring.remove_server(documents[0], "mcpServers")
+
+
+def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
+    if documents[0].find("hooksConfig", "enabled") is not False:
+        return None
+    fix = (
+        f"Take hooksConfig.enabled out of {documents[0].path}; until then only the MCP tools work."
+    )
+    return wiring.Status("hooks off", "all its hooks are switched off", fix)
+
+
+def _is_trusted(settings: Document, folder: Path) -> bool:
+    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return forced == "true"
+    if settings.find("security", "folderTrust", "enabled") is False:
+        return True
+    rules = {}
+    with suppress(RemnicError):
+        path = (
+            os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _folder() / "trustedFolders.json"
+        )
+        rules = json_document(Path(path)).data
+    for rule in sorted(rules, key=len, reverse=True):
+        covered = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
+        if folder.resolve().is_relative_to(os.path.realpath(covered)):
+            return rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _step_in(documents: Sequence[Document], folder: Path) -> wiring.Status | None:
+    if _is_trusted(documents[0], folder):
+        return None
+    fix = "Start Gemini CLI here and trust the folder. Until then it runs no MCP server in it."
+    return wiring.Status("not here", "it does not trust this folder", fix)
+
+
+def _parse_event(payload: Payload) -> Event | None:
+    name, response = text_at(payload, "hook_event_name"), payload.get("tool_response")
+    event = payloads.parse_shared_shape(
+        {
+            **payload,
+            "hook_event_name": _EVENTS.get(name),
+            "last_assistant_message": payload.get("prompt_response"),
+            "tool_name": _TOOLS.get(text_at(payload, "tool_name")),
+            "tool_response": text_at(response, "returnDisplay", "llmContent"),
+        }
+    )
+    return event and replace(
+        event,
+        name=name,
+        # Headless, start context becomes part of the first prompt, and a resume then drops both.
+        is_heard=event.kind != "start",
+        failed=bool(re.search(r"^Exit Code: [1-9]", text_at(response, "llmContent"), re.MULTILINE)),
+        took_effect=bool(event.command)
+        or not (isinstance(response, dict) and response.get("error")),
+    )
 
 
 CLIENT = wiring.Client(
-    name="gemini-cli",
+    name=NAME,
     program="gemini",
     folder=_folder,
     documents=lambda: [json_document(_folder() / "settings.json")],
     connect=_connect,
-    disconnect=lambda documents: wiring.remove_server(documents[0], "mcpServers"),
+    disconnect=_disconnect,
+    advice=("Gemini CLI runs Remnic only in folders that you have trusted in it.",),
+    pending_step=_pending_step,
+    step_in=_step_in,
+    parse_event=_parse_event,
+    reply=payloads.reply_in_shared_shape,
+    message_key="systemMessage",
 )

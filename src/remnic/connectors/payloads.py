@@ -9,7 +9,7 @@ from remnic.events import Event
 from remnic.memory import Json
 
 Payload = Mapping[str, Any]
-_PATH_KEYS = ("file_path", "notebook_path", "path")
+_PATH_KEYS = ("file_path", "filePath", "dir_path", "notebook_path", "path")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MOVING_TOOLS = ("EnterWorktree", "ExitWorktree")
@@ -34,14 +34,15 @@ def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
     if tool == "apply_patch":
         failed = isinstance(output, str) and output.startswith(("Exit code: 1", "apply_patch "))
         took_effect = event.took_effect and not failed
-        return replace(event, patch=text_at(given, "command"), took_effect=took_effect)
+        return replace(event, patch=text_at(given, "command", "patchText"), took_effect=took_effect)
     if tool in _MOVING_TOOLS:
         return event
     if tool in _SHELL_TOOLS:
         return replace(
             event,
             command=text_at(given, "command"),
-            tool_folder=text_at(given, "working_directory", "workdir") or event.tool_folder,
+            tool_folder=text_at(given, "working_directory", "workdir", "cwd", "dir_path")
+            or event.tool_folder,
             text=output if isinstance(output, str) else _both_streams(output),
         )
     return None

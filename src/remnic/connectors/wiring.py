@@ -60,7 +60,13 @@ def installed_commands(config_file: Path | None) -> Commands:
 @dataclass(frozen=True)
 class Status:
     state: Literal[
-        "not installed", "not connected", "connected", "untrusted", "hooks off", "broken"
+        "not installed",
+        "not connected",
+        "connected",
+        "untrusted",
+        "not here",
+        "hooks off",
+        "broken",
     ]
     detail: str = ""
     fix: str = ""
@@ -79,6 +85,8 @@ class Client:
     advice: tuple[str, ...] = ()
     pending_step: Callable[[Sequence[Document]], Status | None] = lambda _: None
     """Returns what only the user can do before the wiring works."""
+    step_in: Callable[[Sequence[Document], Path], Status | None] = lambda _documents, _folder: None
+    """The same, for one folder."""
     parse_event: Callable[[Payload], Event | None] = lambda _: None
     reply: Callable[[Event, str], Json] = lambda _event, _context: {}
     message_key: str | None = None
@@ -93,6 +101,10 @@ class Client:
 def program_of(entry: object) -> str | None:
     """Return the program of a hook or server entry, if the entry is Remnic's."""
     command = entry.get("command") if isinstance(entry, Mapping) else None
+    if isinstance(command, list) and command:  # opencode's has the arguments in it
+        program = str(command[0])
+        is_hook = re.search(r"remnic-hook(?:\.exe)?$", program)
+        return program if is_hook else program_of({"command": program, "args": command[1:]})
     if not isinstance(command, str) or not isinstance(entry, Mapping):
         return None
     if re.search(r"(?:^|[/\\])remnic(?:\.exe)?$", command):
@@ -133,14 +145,19 @@ def remove_server(document: Document, section: str) -> None:
 
 
 def set_hooks(
-    document: Document, command: str, matchers: Mapping[str, str], *, grouped: bool
+    document: Document,
+    command: str,
+    matchers: Mapping[str, str],
+    *,
+    grouped: bool,
+    a_second: int = 1,
 ) -> None:
     """Append our hook to each event, or correct it where it stands: Codex trusts by position."""
     for event, matcher in matchers.items():
         entries = document.section("hooks", event, kind=list)
         matching = {"matcher": matcher} if matcher else {}
         seconds = _END_TIMEOUT_S if event == "SessionEnd" else HOOK_TIMEOUT_S
-        hook = {"command": command, "timeout": seconds}
+        hook = {"command": command, "timeout": seconds * a_second}
         if ours := list(our_hooks(entries)):
             for group, index in ours:
                 _hooks_of(entries[group])[index].update(hook)

@@ -85,6 +85,7 @@ class Audience:
     ) -> None:
         event = self.event
         self.reply.blocks.append(text)
+        self.reply.shown += shown
         entries = [
             LogEntry(event.at, event.client, event.session, occasion, m.id, reasons.get(m.id, ""))
             for m in shown

@@ -1,10 +1,13 @@
 """At a prompt: save what the user asked to be remembered, begin the turn, and recall."""
 
+from collections.abc import Sequence
+
 from remnic.capture.endings import abandon_turn, begin_turn
 from remnic.capture.lasting import NUDGE, may_be_lasting
 from remnic.capture.requests import NOT_SAVED, fact_to_remember, is_all_private
 from remnic.capture.turns import may_capture
 from remnic.errors import RemnicError
+from remnic.memory import Space
 from remnic.recall.echoes import without_own_output
 from remnic.recall.query import MOST_UNASKED
 from remnic.recall.search import search
@@ -34,9 +37,15 @@ def on_prompt(audience: Audience) -> None:
             begin_turn(workspace, event, prompt)
     with reply.optional():
         open_if_missed(audience)
+    recall_for(audience, prompt)
+
+
+def recall_for(
+    audience: Audience, prompt: str, most: int = MOST_UNASKED, spaces: Sequence[Space] | None = None
+) -> None:
     if prompt.strip():
-        found = search(workspace, prompt, limit=MOST_UNASKED, unasked=True)
-        reply.lacks_vectors = found.lacks_vectors
+        found = search(audience.workspace, prompt, limit=most, unasked=True, spaces=spaces)
+        audience.reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
         audience.show(found.memories, "prompt", reasons=reasons)
 

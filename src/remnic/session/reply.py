@@ -13,6 +13,7 @@ from remnic.recall.block import inert
 class Reply:
     blocks: list[str] = field(default_factory=list)
     """For the agent: framed memories."""
+    shown: list[Memory] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     """For the agent: Remnic's own words, which reach it even if recall fails."""
     saved: list[Memory] = field(default_factory=list)

@@ -1,0 +1,74 @@
+"""opencode: a plugin of our own, which calls the hook, and the MCP server in opencode.json."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from remnic.connectors import payloads, wiring
+from remnic.connectors.documents import Document, json_document, own_file, unusable
+from remnic.connectors.payloads import Payload, text_at
+from remnic.events import Event
+from remnic.memory import Json
+
+NAME = "opencode"
+_TOOLS = {"read": "Read", "grep": "Grep", "edit": "Edit", "write": "Write", "bash": "Bash"}
+_HOOK_LINE = re.compile(r"^const HOOK = (\[.*\]);", re.MULTILINE)
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+
+
+def _documents() -> list[Document]:
+    plugin, with_comments = _folder() / "plugins/remnic.js", _folder() / "opencode.jsonc"
+
+    def read(text: str) -> Json:
+        try:
+            return {"command": json.loads(_HOOK_LINE.findall(text)[0])} if text.strip() else {}
+        except (IndexError, ValueError):
+            raise unusable(plugin, "it is another plugin named remnic") from None
+
+    def write(data: Json) -> str:
+        template = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
+        return _HOOK_LINE.sub(lambda _: f"const HOOK = {json.dumps(data['command'])};", template)
+
+    settings = _folder() / "opencode.json"
+    uses_comments = with_comments.exists() and not settings.exists()
+    return [
+        own_file(plugin, read, write),
+        json_document(with_comments if uses_comments else settings),
+    ]
+
+
+def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
+    plugin, settings = documents
+    plugin.data["command"] = [str(commands.hook_program), NAME, *commands.options]
+    server = commands.server()
+    command = [server["command"], *server["args"]]
+    wiring.set_server(settings, "mcp", {"type": "local", "command": command})
+
+
+def _disconnect(documents: Sequence[Document]) -> None:
+    documents[0].data.clear()
+    wiring.remove_server(documents[1], "mcp")
+
+
+def _parse_event(payload: Payload) -> Event | None:
+    tool = text_at(payload, "tool_name")
+    event = payloads.parse_shared_shape({**payload, "tool_name": _TOOLS.get(tool, tool)})
+    return event and replace(event, failed=bool(payload.get("exit")))
+
+
+CLIENT = wiring.Client(
+    name=NAME,
+    program="opencode",
+    folder=_folder,
+    documents=_documents,
+    connect=_connect,
+    disconnect=_disconnect,
+    parse_event=_parse_event,
+    reply=payloads.reply_in_shared_shape,
+)
