@@ -65,9 +65,13 @@ class Sandbox:
     def load(self, folder: Path, memories: Iterable[Mapping[str, Any]]) -> None:
         self.remnic("import", self.write_lines(memories), cwd=folder)
 
-    def load_copies(self, folders: Iterable[Path], memories: Iterable[Mapping[str, Any]]) -> None:
+    def load_copies(
+        self, folders: Iterable[Path], memories: Iterable[Mapping[str, Any]], with_ids: bool = False
+    ) -> None:
         """Import the same memories into many projects, embedding each text only once."""
-        path = self.write_lines({**memory, "id": None} for memory in memories)
+        path = self.write_lines(
+            memory if with_ids else {**memory, "id": None} for memory in memories
+        )
         with mock.patch.object(Embedder, "embed", cache(Embedder.embed)):
             for folder in folders:
                 workspace = open_workspace(self.config, folder)

@@ -104,7 +104,7 @@ def measure_import(box: Sandbox, folder: Path, model: Path, count: int) -> None:
 
 def measure_hooks(box: Sandbox, folder: Path, rounds: int) -> None:
     hooks = Hooks()
-    pid = json.loads(box.remnic("daemon", "start", "--json"))["pid"]
+    pid = daemon_pid(box)
     jobs = {
         "prompt hook, 12 words": (2, hooks.short_prompt(box, folder)),
         "prompt hook, 60 words": (3, hooks.prompt(box, folder, lambda: hooks.corpus.prompt(60))),
@@ -118,8 +118,93 @@ def measure_hooks(box: Sandbox, folder: Path, rounds: int) -> None:
         if name.startswith("prompt"):
             row(f"{name}, p95", quantiles(timings[name], n=20)[-1], bare, 5)
     print(f"{hooks.answered} of {hooks.asked} hooks showed memories")
-    resident = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
-    print(f"daemon's resident memory: {resident:.0f} MB")
+    print(f"daemon's resident memory: {megabytes(pid):.0f} MB")
+
+
+class McpSession:
+    """The least that a client does, so that its own time hides nothing."""
+
+    def __init__(self, box: Sandbox, folder: Path) -> None:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(box.command("mcp"), cwd=folder, env=box.env, **pipes)
+        client = {"name": "speed", "version": "1"}
+        self._ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+
+    def _ask(self, method: str, **params: object) -> dict:
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())["result"]
+
+    def recall(self, query: str) -> "McpSession":
+        result = self._ask("tools/call", name="remnic_recall", arguments={"query": query})
+        if "- [" not in result["content"][0]["text"]:
+            raise SystemExit(f"recall found nothing: {result}")
+        return self
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
+def megabytes(*pids: int) -> float:
+    listed = subprocess.check_output(["ps", "-o", "rss=", "-p", ",".join(map(str, pids))])
+    return sum(map(int, listed.split())) / 1024
+
+
+def daemon_pid(box: Sandbox) -> int:
+    return json.loads(box.remnic("daemon", "start", "--json"))["pid"]
+
+
+def measure_mcp(box: Sandbox, folder: Path) -> None:
+    corpus, pid, sessions = Corpus(7), daemon_pid(box), []
+
+    def start() -> None:
+        sessions.append(McpSession(box, folder).recall(corpus.prompt(12)))
+
+    start()
+    before = megabytes(pid)
+    timings = interleaved(box, 20, {"mcp": start})
+    row("remnic mcp to first recall", median(timings["mcp"]), median(timings[BARE]), 3)
+    held = megabytes(pid, *(session.process.pid for session in sessions[1:])) - before
+    row("each further session / 15 MB", held / len(sessions[1:]), 15, 1, "MB")
+    cold = []
+    for _ in range(5):
+        box.remnic("daemon", "stop")
+        cold.append(seconds(start))
+    row("the same with no daemon", median(cold), median(timings[BARE]), 65)
+    for session in sessions:
+        session.close()
+
+
+def measure_many_projects(model: Path) -> None:
+    with sandbox(model) as box:
+        folders = [box.repository(f"project{number}") for number in range(50)]
+        box.load_copies(folders, Corpus(1).memories(2000))
+        pid, corpus = daemon_pid(box), Corpus(7)
+        for folder in folders:
+            box.hook(folder, folder.name, hook_event_name="SessionStart")
+            box.hook(
+                folder, folder.name, hook_event_name="UserPromptSubmit", prompt=corpus.prompt(12)
+            )
+            McpSession(box, folder).recall(corpus.prompt(12)).close()
+        row("daemon after 50 projects / 200 MB", megabytes(pid), 200, 1, "MB")
+
+
+def measure_cold_prompt(model: Path) -> None:
+    with sandbox(model) as box:
+        folder, texts = box.repository("large"), list(Corpus(1).memories(2000))
+        # Texts repeat, so that each is embedded once. A row costs the same whatever it says.
+        memories = [memory | {"id": f"m{n}"} for n, memory in enumerate(texts * 25)]
+        box.load_copies(
+            [folder], [*memories, {"content": "Mind the walrus_cache.", "id": "w"}], True
+        )
+        answered = 0
+        for number in range(10):
+            box.remnic("daemon", "stop")
+            event = {"hook_event_name": "UserPromptSubmit", "prompt": "why is walrus_cache slow?"}
+            answered += "walrus_cache" in box.hook(folder, str(number), **event)
+        print(f"first prompt with no daemon, 50,000 memories: {answered} of 10 answered")
 
 
 def measure_commands(box: Sandbox, folder: Path) -> None:
@@ -183,9 +268,12 @@ def main() -> None:
         folder = project(box, "main", Corpus(2))
         measure_import(box, folder, model, args.memories)
         measure_hooks(box, folder, args.rounds)
+        measure_mcp(box, folder)
         measure_commands(box, folder)
         measure_large_input(box, folder)
         if args.scale:
+            measure_many_projects(model)
+            measure_cold_prompt(model)
             measure_scale(box, folder, model, args.memories, args.rounds)
 
 
