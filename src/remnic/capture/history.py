@@ -168,6 +168,7 @@ def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -
             branch=checkout.default_branch,
             commit=commit.id[:12],
             created_at=commit.date,
+            updated_at=commit.date,  # so that learning it late undoes nobody's synced change
             **space_fields(space),
         )
     )
