@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT
+from remnic.memory import DEFAULT, Memory
 from remnic.scope.rules import projects_in
 from remnic.text.display import json_text
 from remnic.workspace import Workspace
@@ -22,6 +22,8 @@ def export_lines(workspace: Workspace, *, everything: bool) -> Iterator[str]:
     else:
         spaces = [DEFAULT]
     for space in spaces:
-        for memory in stores.select([space], newest_first=False):
-            anchors = {"anchors": memory.anchors} if memory.anchors else {}
-            yield json_text(memory.to_json() | anchors)
+        yield from map(line_of, stores.select([space], newest_first=False))
+
+
+def line_of(memory: Memory) -> str:
+    return json_text(memory.to_json() | ({"anchors": memory.anchors} if memory.anchors else {}))

@@ -7,9 +7,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import FORMAT, Status
+from remnic.memory import DEFAULT, FORMAT, GLOBAL, Memory, Space, Status, new_id, space_fields
+from remnic.scope import names
 from remnic.sources import Source
+from remnic.text.masking import mask_secrets
 
 MAX_LINE_BYTES = 1_000_000
 KNOWN_FORMATS = (
@@ -153,3 +156,44 @@ def _json_lines(path: Path) -> Iterator[Incoming]:
         except RemnicError as error:
             raise type(error)(f"{where}: {error}") from None
         yield from (Incoming(where, line) for line in lines)
+
+
+def memory_of(line: Line, space: Space) -> Memory:
+    created = parse_time(line.created_at) if line.created_at else now()
+    return Memory(
+        id=line.id or new_id(),
+        content=line.content,
+        category=line.category,
+        entity_refs=tuple(line.entity_refs),
+        tags=tuple(line.tags),
+        when=tuple(line.when),
+        always=line.always,
+        awaits_keep=line.awaits_keep,
+        quote=line.quote,
+        session=line.session,
+        source=line.source,
+        author=line.author,
+        branch=line.branch,
+        commit=line.commit,
+        status=line.status,
+        superseded_by=line.superseded_by,
+        created_at=created,
+        updated_at=parse_time(line.updated_at) if line.updated_at else created,
+        anchors=line.anchors or {},
+        **space_fields(space),
+    )
+
+
+def checked_space(space: Space) -> Space:
+    """Check that a line's namespace, project and branch agree, or it could never be read."""
+    if space.namespace in (GLOBAL.namespace, DEFAULT.namespace):
+        return Space(space.namespace)
+    if not names.is_project_namespace(space.namespace):
+        raise RemnicError("namespace must be global, default, or one that starts with project-.")
+    project = names.project_of(space)
+    if project is None:
+        return Space(space.namespace)
+    labels = f"{space.project or ''} {space.branch or ''}"
+    if not labels.isprintable() or mask_secrets(labels)[1] or not names.agree(project, space):
+        raise RemnicError("namespace does not belong to the line's project and scopeBranch.")
+    return space
