@@ -22,14 +22,16 @@ def check_writable(path: Path) -> None:
         raise PermissionError(errno.EACCES, "The file is read-only", str(target))
 
 
-def replace_file(path: Path, content: bytes, *, expected: bytes | None = None) -> None:
+def replace_file(
+    path: Path, content: bytes, *, expected: bytes | None = None, new_mode: int = 0o600
+) -> None:
     """Swap in new content at once, through a symlink, keeping the file's permissions."""
     check_writable(path)
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".remnic-") as scratch:
         draft = Path(scratch, target.name)
-        draft.touch(0o600)
+        draft.touch(new_mode)
         with draft.open("wb") as file:
             file.write(content)
             file.flush()

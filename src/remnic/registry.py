@@ -3,7 +3,9 @@
 import hashlib
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from remnic.decoding import storable
@@ -26,6 +28,11 @@ NOTED = "noted"
 """The sessions that hooks have noted, by `digest_of` their id, so that none is replayed twice."""
 REPLAYED = "replayed"
 """What `learn --sessions` made of each session, under the same keys."""
+SYNC_LEDGERS = "sync-ledger"
+"""The ids that sync has offered of each project, under keys that start with its `fingerprint`."""
+SYNC_ROUNDS = "sync-round"
+"""The last sync of each project through each folder."""
+SYNC_KEPT = "sync-kept"
 _UNCAPPED_PREFIX = 40
 
 
@@ -39,6 +46,7 @@ def log_key(scope: Scope) -> str:
     return key_of(project) if project and scope.project_scope else "default"
 
 
+@lru_cache(maxsize=1024)
 def fingerprint(space: Space) -> str:
     """Tell a space's project from every other, without naming it."""
     project = names.project_of(space)
@@ -148,3 +156,14 @@ def note_folder(store: Store, checkout: Checkout) -> None:
         entry = {"project": checkout.project, "commit": checkout.commit}
         with suppress(StoreError):  # the memory itself is saved, and must be reported so
             store.set_record(FOLDERS, folder, [*seen, entry])
+
+
+def sync_folders_with(store: Store, ids: Collection[str]) -> list[str]:
+    """Return the folders through which any of the memories may have been offered."""
+    projects = {
+        key.split()[0]
+        for key, ledger in store.records(SYNC_LEDGERS).items()
+        if any(id_ in ledger["held"] or id_ in ledger["gone"] for id_ in ids)
+    }
+    rounds = store.records(SYNC_ROUNDS).values()
+    return sorted({last["folder"] for last in rounds if last["project"] in projects})

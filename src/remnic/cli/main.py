@@ -37,6 +37,7 @@ COMMANDS: Commands = {
     "log": "log.log",
     "import": "import_export.import_memories",
     "export": "import_export.export",
+    "sync": "sync.sync",
     "backup": "backup.backup",
     "status": "status.status",
     "doctor": "doctor.doctor",

@@ -3,11 +3,13 @@
 from remnic import __version__
 from remnic.cli.invocation import Invocation
 from remnic.hooks import control
+from remnic.registry import digest_of, log_key
 from remnic.scope.rules import describe, effective_namespace
 from remnic.session.log import last_week
 from remnic.store.protocol import ACTIVE
 from remnic.text.display import count
 from remnic.text.model import model_file
+from remnic.transfer.sync.kept import kept
 
 
 def status(run: Invocation) -> None:
@@ -30,6 +32,10 @@ def status(run: Invocation) -> None:
         "Daemon": f"running, process {pid}" if pid else "not running; a hook starts it",
         "Data": config.data_dir,
     }
+    here = digest_of(log_key(scope))
+    synced = [str(s.folder) for s in kept(workspace.stores) if s.project in (None, here)]
+    if synced:
+        lines["Sync"] = f"kept through {', '.join(synced)}"
     run.result(
         {
             "version": __version__,
@@ -44,6 +50,7 @@ def status(run: Invocation) -> None:
             "model": {"name": config.model, "fetched": has_model},
             "daemon": {"running": pid is not None, "pid": pid},
             "dataDir": str(config.data_dir),
+            "keptSyncs": synced,
         },
         "\n".join(f"{name:<11}{value}" for name, value in lines.items()),
     )

@@ -6,19 +6,39 @@ import sys
 from pathlib import Path
 
 from remnic.capture.distilling import jobs
+from remnic.config import load_user_config
 from remnic.connectors.clients import model_command
+from remnic.errors import RemnicError
 from remnic.hooks import faults
+from remnic.store.routing import Stores
+from remnic.transfer.sync import exchange
+from remnic.transfer.sync.kept import kept
 
 
-def main(config_file: Path | None) -> None:
+def _sync(config_file: Path | None) -> None:
+    """What arrives gets its vectors from the daemon, which has the model."""
+    stores = Stores(load_user_config(config_file))
+    for folder, project in kept(stores):
+        try:
+            faults_found = exchange.sync(stores, folder, project).skipped
+        except (RemnicError, OSError) as error:
+            faults_found = [str(error)]
+        for fault in faults_found[:1]:
+            faults.record(config_file, RemnicError(f"Sync: {fault}"))
+
+
+def main(job: str, config_file: Path | None) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a model's CLI is ended too
     os.nice(10)
     try:
-        jobs.distill(config_file, model_command, only_due=True)
+        if job == "sync":
+            _sync(config_file)
+        else:
+            jobs.distill(config_file, model_command, only_due=True)
     except Exception as error:
         faults.record(config_file, error)
         sys.exit(1)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1] else None)
+    main(sys.argv[1], Path(sys.argv[2]) if sys.argv[2] else None)

@@ -1,46 +1,80 @@
-"""Start the background process when there is work for it."""
+"""Start a background process when there is work for one."""
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from remnic import deadline
 from remnic.capture.distilling import jobs
 from remnic.config import load_user_config
 from remnic.errors import RemnicError
 from remnic.hooks import control
+from remnic.store.routing import Stores
+from remnic.transfer.sync import kept
 from remnic.workspace import open_workspace
 
 _LOOK_EVERY_S = 1
+_LONGEST_LOOK_S = 0.2
 _REST_AFTER_A_FAULT_S = 600
 
 
 class Scheduler:
+    """Each job has its own process, so that a sync never waits for a model."""
+
     def __init__(self, config_file: Path | None) -> None:
         self._config_file = config_file
-        self._worker: control.Process | None = None
-        self._next_look = 0.0
-        self._due = math.inf
+        self._synced_at: object = None
+        self._jobs = [
+            _Job("distill", config_file, self._distilling_due),
+            _Job("sync", config_file, self._sync_due),
+        ]
 
     @property
     def has_work(self) -> bool:
         """Whether the daemon should stay, though it is idle."""
-        return self._worker is not None or self._due < math.inf
+        return any(job.worker or job.due < math.inf for job in self._jobs)
 
     def tick(self) -> None:
-        if time.monotonic() < self._next_look or (self._worker and self._worker.poll() is None):
+        for job in self._jobs:
+            job.tick()
+
+    def stop(self) -> None:
+        for job in self._jobs:
+            if job.worker:
+                job.worker.terminate()
+
+    def _distilling_due(self) -> float:
+        is_on = load_user_config(self._config_file).distill
+        return jobs.next_due(open_workspace(self._config_file, None)) if is_on else math.inf
+
+    def _sync_due(self) -> float:
+        """The folders are never looked at here: a mount that hangs would hang the daemon."""
+        stores = Stores(load_user_config(self._config_file))
+        if not stores.local.path.exists() or not kept.kept(stores):
+            return math.inf
+        before, self._synced_at = self._synced_at, stores.local.revisions()
+        return 0 if before != self._synced_at or kept.take_request(stores) else math.inf
+
+
+class _Job:
+    def __init__(self, name: str, config_file: Path | None, next_due: Callable[[], float]) -> None:
+        self._arguments, self._next_due = (name, config_file or ""), next_due
+        self._next_look = 0.0
+        self.worker: control.Process | None = None
+        self.due = math.inf
+
+    def tick(self) -> None:
+        if time.monotonic() < self._next_look or (self.worker and self.worker.poll() is None):
             return
-        has_failed = bool(self._worker and self._worker.returncode)
+        has_failed = bool(self.worker and self.worker.returncode)
         self._next_look = time.monotonic() + (
             _REST_AFTER_A_FAULT_S if has_failed else _LOOK_EVERY_S
         )
-        self._worker, self._due = None, math.inf
-        with suppress(RemnicError, OSError):
-            if load_user_config(self._config_file).distill and not has_failed:
-                self._due = jobs.next_due(open_workspace(self._config_file, None))
-            if self._due <= time.time():
-                self._worker = control.launch("background", self._config_file or "")
-
-    def stop(self) -> None:
-        if self._worker:
-            self._worker.terminate()
+        self.worker, self.due = None, math.inf
+        with suppress(RemnicError, OSError), deadline.within(_LONGEST_LOOK_S):
+            if not has_failed:
+                self.due = self._next_due()
+            if self.due <= time.time():
+                self.worker = control.launch("background", *self._arguments)

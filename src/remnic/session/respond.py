@@ -23,6 +23,7 @@ from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
 from remnic.sources import NOTES
 from remnic.text.private import without_private
+from remnic.transfer.sync.kept import ask_for_a_round
 from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
@@ -67,6 +68,7 @@ def _dispatch(audience: Audience) -> None:
         case "start":
             reply.chore = partial(_prepare, workspace)
             on_start(audience)
+            ask_for_a_round(workspace.stores)
         case "prompt":
             on_prompt(audience)
             if reply.lacks_vectors or not _is_prepared(workspace):

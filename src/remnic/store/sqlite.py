@@ -178,6 +178,11 @@ class SqliteStore(SqlStore):
             indexes = self._indexes.get(connection, list(filter(None, ids)), probe.model)
         return [part for index in indexes for part in index.parts]
 
+    def revisions(self) -> dict[Space, tuple[int, int]]:
+        """Return for each space what differs after any write to it."""
+        found = self._execute("SELECT namespace, project, branch, id, revision FROM spaces")
+        return {rows.to_space(*row[:3]): row[3:] for row in found}
+
     def backup(self, target: Path) -> None:
         with self._connection() as connection:
             try:

@@ -13,17 +13,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remnic import registry
-from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT, GLOBAL, Memory, Space, new_id, space_fields, space_of
+from remnic.memory import Memory, Space, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
 from remnic.store.protocol import Store
 from remnic.store.rows import digest
-from remnic.text.masking import mask_secrets
 from remnic.transfer.claude_memory import retire_earlier_versions
 from remnic.transfer.formats import read_path
-from remnic.transfer.lines import KNOWN_FORMATS, Incoming, Line
+from remnic.transfer.lines import KNOWN_FORMATS, Incoming, checked_space, memory_of
 from remnic.workspace import Workspace
 from remnic.writing.batches import add_new
 from remnic.writing.gate import Admitted, admit
@@ -98,12 +96,15 @@ def _prepare(
     def space_for(namespace: str | None, project: str | None, branch: str | None) -> Space:
         if namespace is None:
             return write_space(workspace.scope)
-        return _named_space(workspace, Space(namespace, project, branch))
+        space = checked_space(Space(namespace, project, branch))
+        if owner := names.project_of(space):
+            return space._replace(project=registry.identify(workspace.stores, owner).name)
+        return space
 
     for where, line in incoming:
         try:
             space = space_for(line.namespace, line.project, line.scope_branch)
-            admitted = admit(_memory(line, space))
+            admitted = admit(memory_of(line, space))
             if line.namespace is None and line.anchors is None:
                 anchored = with_refs(workspace, admitted.memory)
                 if anchored != admitted.memory:
@@ -114,47 +115,6 @@ def _prepare(
             unplaced.append(f"{where}: {error}")
         else:
             yield _Prepared(admitted, bool(line.id), line.namespace is not None)
-
-
-def _memory(line: Line, space: Space) -> Memory:
-    created = parse_time(line.created_at) if line.created_at else now()
-    return Memory(
-        id=line.id or new_id(),
-        content=line.content,
-        category=line.category,
-        entity_refs=tuple(line.entity_refs),
-        tags=tuple(line.tags),
-        when=tuple(line.when),
-        always=line.always,
-        awaits_keep=line.awaits_keep,
-        quote=line.quote,
-        session=line.session,
-        source=line.source,
-        author=line.author,
-        branch=line.branch,
-        commit=line.commit,
-        status=line.status,
-        superseded_by=line.superseded_by,
-        created_at=created,
-        updated_at=parse_time(line.updated_at) if line.updated_at else created,
-        anchors=line.anchors or {},
-        **space_fields(space),
-    )
-
-
-def _named_space(workspace: Workspace, space: Space) -> Space:
-    """Check that a line's namespace, project and branch agree, or it could never be read."""
-    if space.namespace in (GLOBAL.namespace, DEFAULT.namespace):
-        return Space(space.namespace)
-    if not names.is_project_namespace(space.namespace):
-        raise RemnicError("namespace must be global, default, or one that starts with project-.")
-    project = names.project_of(space)
-    if project is None:
-        return Space(space.namespace)
-    labels = f"{space.project or ''} {space.branch or ''}"
-    if not labels.isprintable() or mask_secrets(labels)[1] or not names.agree(project, space):
-        raise RemnicError("namespace does not belong to the line's project and scopeBranch.")
-    return space._replace(project=registry.identify(workspace.stores, project).name)
 
 
 def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -> None:
@@ -176,6 +136,9 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
             memory = replace(memory, id=hashlib.sha256(seed).hexdigest()[:12])
             known |= {other.id: other for other in store.get([memory.id])}
             report.renamed += memory.id not in known
+        # Other stores have been told that a purged id is gone for good.
+        while store.records(registry.PURGED, memory.id) and local.records(registry.SYNC_ROUNDS):
+            memory = replace(memory, id=registry.digest_of(memory.id))
         report.differing += known.setdefault(memory.id, memory).content != memory.content
         batch.append(Admitted(memory, masked))
         if has_id:

@@ -25,6 +25,12 @@ class Admitted(NamedTuple):
     """The kinds of secret that were masked in it."""
 
 
+def check_id(id_: str) -> str:
+    if not _ID.fullmatch(id_) or mask_secrets(id_)[1]:
+        raise RemnicError("An id must be up to 128 letters, digits and the signs . : _ -")
+    return id_
+
+
 def admit(memory: Memory) -> Admitted:
     masked: list[str] = []
 
@@ -54,8 +60,7 @@ def admit(memory: Memory) -> Admitted:
     if not _CATEGORY.fullmatch(category := clean(memory.category, "The category").lower()):
         raise RemnicError("The category must be one short word, such as fact or decision.")
     for id_ in filter(None, (memory.id, memory.superseded_by)):
-        if not _ID.fullmatch(id_) or mask_secrets(id_)[1]:
-            raise RemnicError("An id must be up to 128 letters, digits and the signs . : _ -")
+        check_id(id_)
     refs = clean_list(memory.entity_refs, "ref", MAX_REFS)
     admitted = replace(
         memory,

@@ -39,10 +39,14 @@ def purge_memory(stores: Stores, store: Store, memory: Memory) -> Purged:
     for other in searched:
         for moved in other.get([memory.id]):
             erase(other, space_of(moved), [moved.id])
-    stores.sessions.forget_words(memory.project, lambda text: _quotes(text, _runs_of(memory)))
-    stores.sessions.queue.drop_sessions(filter(None, [memory.session]))
+    forget_quotes(stores, memory)
     was_shared = len(searched) > 1
     return Purged(1, [*_copies(searched, memory), *scrub(stores, [memory.id], was_shared)])
+
+
+def forget_quotes(stores: Stores, memory: Memory) -> None:
+    stores.sessions.forget_words(memory.project, lambda text: _quotes(text, _runs_of(memory)))
+    stores.sessions.queue.drop_sessions(filter(None, [memory.session]))
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -112,17 +116,30 @@ def purge_project(stores: Stores, project: Project) -> Purged:
         others = [entry for entry in seen if entry["project"] != list(project)]
         if others != seen:
             local.set_record(registry.FOLDERS, folder, others or None)
+    # Or tidying one machine would make a whole team forget the project, unasked.
+    for key, sync in local.records(registry.SYNC_KEPT).items():
+        if sync["project"] == registry.fingerprint(project.space()):
+            local.set_record(registry.SYNC_KEPT, key, None)
     return purge_spaces(stores, spaces)
 
 
-def scrub(stores: Stores, ids: Sequence[str], was_shared: bool) -> list[str]:
-    """Flush erased text out of the logs. Return where some may remain."""
-    remains = [
+def scrub_files(stores: Stores, ids: Sequence[str]) -> list[str]:
+    """Flush erased text out of the data folder's logs. Return where some may remain."""
+    return [
         f"{path} is a copy of the store from before an upgrade or a restore"
         if path.suffix == ".backup"
         else f"{path} is in use by a reader, and is cleaned once that has finished"
         for path in (*stores.local.scrub(), *stores.sessions.scrub(ids))
     ]
+
+
+def scrub(stores: Stores, ids: Sequence[str], was_shared: bool) -> list[str]:
+    remains = scrub_files(stores, ids)
+    remains += (
+        f"{folder} holds it until every store has synced, and its carrier may keep old versions;"
+        " a store that syncs without --all only forgets it"
+        for folder in registry.sync_folders_with(stores.local, ids)
+    )
     if was_shared:
         remains.append(
             "the team database keeps erased rows until VACUUM, and in its logs and backups"

@@ -1,0 +1,1 @@
+"""Exchange memories with other stores, through a folder that something else carries."""

@@ -1,0 +1,43 @@
+"""The syncs that the daemon repeats."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from remnic import registry
+from remnic.store.routing import Stores
+
+_WANTED = "sync"
+
+
+class Kept(NamedTuple):
+    folder: Path
+    project: str | None
+    """A fingerprint, or None for the whole store."""
+
+
+def kept(stores: Stores) -> list[Kept]:
+    records = stores.local.records(registry.SYNC_KEPT).values()
+    return [Kept(Path(record["folder"]), record["project"]) for record in records]
+
+
+def keep(stores: Stores, sync: Kept) -> None:
+    """A project's file has one content, so a sync of it and one of all cannot share a folder."""
+    for other in kept(stores):
+        if other.folder == sync.folder and None in (other.project, sync.project):
+            stop(stores, other)
+    record = {"folder": str(sync.folder), "project": sync.project}
+    stores.local.set_record(registry.SYNC_KEPT, registry.digest_of(*sync), record)
+
+
+def stop(stores: Stores, sync: Kept) -> None:
+    stores.local.set_record(registry.SYNC_KEPT, registry.digest_of(*sync), None)
+
+
+def ask_for_a_round(stores: Stores) -> None:
+    if kept(stores):
+        stores.sessions.mark(_WANTED, _WANTED, [""])
+
+
+def take_request(stores: Stores) -> bool:
+    sessions = stores.sessions
+    return bool(sessions.marked(_WANTED, _WANTED) and sessions.clear(_WANTED, _WANTED))

@@ -1,0 +1,81 @@
+"""The lines of a sync file: an export's, and ids without text for what is no longer held."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from remnic import registry
+from remnic.dates import format_time, parse_time
+from remnic.errors import RemnicError
+from remnic.memory import FORMAT, Memory, Space
+from remnic.transfer.exporting import line_of
+from remnic.transfer.lines import checked_space, memory_of, parse_line, text_lines
+from remnic.writing.gate import check_id
+
+FOR_GOOD = datetime(9000, 1, 1, tzinfo=UTC)
+"""Later than any version of a memory."""
+
+
+class Gone(NamedTuple):
+    """Every version of the memory from before `at` is withdrawn."""
+
+    id: str
+    at: datetime
+    is_purged: bool = False
+
+
+def gone_line(gone: Gone) -> str:
+    fate = {"purged": True} if gone.is_purged else {"goneAt": format_time(gone.at)}
+    return json.dumps({"format": FORMAT, "id": gone.id, **fate})
+
+
+def for_others(memory: Memory) -> Memory:
+    """Leave out the user's own words, and whether they have granted a rule."""
+    if not (memory.quote or memory.session or memory.awaits_keep):
+        return memory
+    is_rule = memory.always or memory.awaits_keep
+    return replace(memory, quote=None, session=None, always=is_rule, awaits_keep=False)
+
+
+def precedence(memory: Memory) -> tuple[object, ...]:
+    """The later version wins. Of two from one moment, every store must pick the same."""
+    # These are filled in without a new date: a claim names the project, and teams get no quote.
+    detail = memory.project, memory.scope_branch, memory.quote, memory.session, memory.always
+    return memory.updated_at, *map(bool, detail), line_of(memory)
+
+
+def read_file(
+    path: Path, project: str, known: Mapping[str, Memory]
+) -> Iterator[tuple[str, Memory | Gone]]:
+    """Yield each line's place and meaning, which has not passed the gate. `known` saves parsing."""
+    for where, text in text_lines(path):
+        if not text.strip():
+            continue
+        try:
+            yield where, known.get(text) or _parse(json.loads(text), project)
+        except (ValueError, RecursionError):
+            raise RemnicError(f"{where}: This is not JSON, or it is half written.") from None
+        except RemnicError as error:
+            raise RemnicError(f"{where}: {error}") from None
+
+
+def _parse(fields: object, project: str) -> Memory | Gone:
+
+    match fields:
+        case {"id": str(id_), "purged": True}:
+            return Gone(check_id(id_), FOR_GOOD, is_purged=True)
+        case {"id": str(id_), "goneAt": str(at)}:
+            return Gone(check_id(id_), min(parse_time(at), FOR_GOOD))
+    line = parse_line(fields)
+    if not (line.id and line.namespace and line.created_at):
+        raise RemnicError("A line needs an id, a namespace and createdAt.")
+    space = checked_space(Space(line.namespace, line.project, line.scope_branch))
+    if registry.fingerprint(space) != project:
+        raise RemnicError("The memory is not of this file's project.")
+    memory = memory_of(line, space)
+    if memory.updated_at >= FOR_GOOD:
+        raise RemnicError("No later change could follow its updatedAt.")
+    return memory
