@@ -219,6 +219,32 @@ def measure_commands(box: Sandbox, folder: Path) -> None:
         row(name, median(timings[name]), median(timings[BARE]), 25)
 
 
+def measure_sync(box: Sandbox, folder: Path) -> None:
+    shared = box.home / "carried"
+    with sandbox(None) as other:
+        for _ in range(2):
+            box.remnic("sync", shared, cwd=folder)
+            other.remnic("sync", shared, cwd=folder)
+    jobs = {
+        "list": lambda: run(box, box.command("list"), folder),
+        "sync": lambda: run(box, box.command("sync", shared), folder),
+    }
+    timings = interleaved(box, 15, jobs)
+    row("sync, nothing new / remnic list", median(timings["sync"]), median(timings["list"]), 3)
+    memory, hooks = Remnic.open(box.config).at(folder), Hooks()
+    prompt, quiet, busy = hooks.short_prompt(box, folder), [], []
+    box.remnic("daemon", "start")
+    for number in range(5):
+        quiet += [seconds(prompt) for _ in range(20)]
+        memory.remember(f"Something new, number {number}.")
+        with subprocess.Popen(
+            box.command("sync", shared), cwd=folder, env=box.env, stdout=subprocess.DEVNULL
+        ) as syncing:
+            while syncing.poll() is None:
+                busy.append(seconds(prompt))
+    row("prompt hook during a sync / without", median(busy), median(quiet), 1.5)
+
+
 def measure_large_input(box: Sandbox, folder: Path) -> None:
     def query(text: str) -> float:
         memory = Remnic.open(box.config).at(folder)
@@ -271,6 +297,7 @@ def main() -> None:
         measure_mcp(box, folder)
         measure_commands(box, folder)
         measure_large_input(box, folder)
+        measure_sync(box, folder)
         if args.scale:
             measure_many_projects(model)
             measure_cold_prompt(model)
