@@ -7,7 +7,7 @@ from typer import Argument
 from remnic.cli.invocation import Invocation
 from remnic.cli.options import Anywhere
 from remnic.cli.printing import brief, with_verdict
-from remnic.recall.freshness import freshened
+from remnic.recall.freshness import freshened, what_is_gone
 from remnic.text.display import one_line
 from remnic.writing.editing import history
 
@@ -20,6 +20,8 @@ def show(
     [memory] = freshened(workspace, [workspace.find(memory_id, anywhere=anywhere)[1]])
     others = history(workspace, memory)
     fields = with_verdict(memory)
+    if gone := what_is_gone(workspace, memory):
+        fields["gone"] = gone
     lines = [memory.content, ""]
     lines += (
         f"{name:<13}{one_line(', '.join(value) if isinstance(value, list) else str(value))}"

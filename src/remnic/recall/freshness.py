@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from remnic.memory import Memory, space_of
+from remnic.memory import Memory, Space, space_of
 from remnic.recall.renames import is_in_work_tree, present_name
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import projects_in
@@ -38,30 +38,47 @@ def anchors_for(root: Path, content: str, refs: Sequence[str]) -> dict[str, list
 
 def freshened(workspace: Workspace, memories: Iterable[Memory]) -> Iterator[Memory]:
     """Mark stale memories, and show the refs of moved files under their present names."""
-    checkout, projects = workspace.checkout, projects_in(workspace.scope)
+    checkout, spaces = workspace.checkout, _spaces_in_the_work_tree(workspace)
     for memory in memories:
-        if checkout and memory.anchors and any(p.holds(space_of(memory)) for p in projects):
-            yield _judged(checkout, memory)
-        else:
-            yield memory
+        if checkout and memory.anchors and space_of(memory) in spaces:
+            present = _present_paths(checkout, memory)
+            refs = tuple(dict.fromkeys(present.get(ref) or ref for ref in memory.entity_refs))
+            stale = bool(_gone(checkout, memory, present))
+            if stale or refs != memory.entity_refs:
+                memory = replace(memory, entity_refs=refs, stale=stale)
+        yield memory
 
 
-def _judged(checkout: Checkout, memory: Memory) -> Memory:
-    anchors = {ref: names for ref, names in memory.anchors.items() if _is_inside(ref)}
-    present = {ref: _present_path(checkout, ref) for ref in anchors}
+def what_is_gone(workspace: Workspace, memory: Memory) -> list[str]:
+    """Name the files or identifiers that make a memory stale."""
+    if not (memory.stale and (checkout := workspace.checkout)):
+        return []
+    return _gone(checkout, memory, _present_paths(checkout, memory))
+
+
+def _spaces_in_the_work_tree(workspace: Workspace) -> list[Space]:
+    """Another branch's memory is about code that is not checked out."""
+    branches = (None, workspace.checkout.branch) if workspace.checkout else ()
+    return [project.space(name) for project in projects_in(workspace.scope) for name in branches]
+
+
+def _present_paths(checkout: Checkout, memory: Memory) -> dict[str, str | None]:
+    return {ref: _present_path(checkout, ref) for ref in memory.anchors if _is_inside(ref)}
+
+
+def _gone(checkout: Checkout, memory: Memory, present: dict[str, str | None]) -> list[str]:
     files = [checkout.root / path for path in present.values() if path]
     # A commit or a note lists all that it touched, passing files such as changesets included.
-    needed = 1 if policy(memory.source).automatic else len(anchors)
+    needed = 1 if policy(memory.source).automatic else len(present)
+    if len(files) < min(needed, len(present)):
+        return [ref for ref, path in present.items() if not path]
     # Code moves between a memory's files, so its identifiers may be in any of them.
-    stale = len(files) < min(needed, len(anchors)) or any(
-        all(_held(file, tuple(names)) == [] for file in files)
-        for names in anchors.values()
-        if names
+    lost = (
+        names
+        for ref in present
+        if (names := tuple(memory.anchors[ref])) and all(_held(file, names) == [] for file in files)
     )
-    refs = tuple(dict.fromkeys(present.get(ref) or ref for ref in memory.entity_refs))
-    if not stale and refs == memory.entity_refs:
-        return memory
-    return replace(memory, entity_refs=refs, stale=stale)
+    return list(dict.fromkeys(name for names in lost for name in names))
 
 
 def _present_path(checkout: Checkout, ref: str) -> str | None:
