@@ -20,7 +20,8 @@ def log(run: Invocation, limit: Annotated[int, Option(min=0, max=10**6)] = 30) -
             f"{entry['client']} {entry['session'][-6:]}",
             entry["event"],
             entry["id"],
-            f"{shorten(one_line(entry['content'] or '(erased)'), 70)} ({entry['why']})",
+            (f"({entry['since']} since) " if entry["since"] else "")
+            + f"{shorten(one_line(entry['content'] or ''), 70)} ({entry['why']})",
         )
         for entry in entries
     ]

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from remnic.dates import format_time, now
-from remnic.memory import Json
+from remnic.memory import Json, Memory
 from remnic.registry import log_key
 from remnic.store.protocol import Selection
 from remnic.workspace import Workspace
@@ -34,7 +34,7 @@ def recent_entries(workspace: Workspace, limit: int) -> list[Json]:
         return []
     entries = workspace.stores.sessions.recent(log_key(workspace.scope), limit)
     ids = list({entry.memory for entry in entries})
-    texts = {m.id: m.content for store in workspace.near_stores for m in store.get(ids)}
+    found = {m.id: m for store in workspace.near_stores for m in store.get(ids)}
     return [
         {
             "at": format_time(datetime.fromtimestamp(int(entry.at), UTC)),
@@ -42,8 +42,18 @@ def recent_entries(workspace: Workspace, limit: int) -> list[Json]:
             "session": entry.session,
             "event": entry.occasion,
             "id": entry.memory,
-            "content": texts.get(entry.memory),
+            "content": found[entry.memory].content if entry.memory in found else None,
+            "since": _since(entry.at, found.get(entry.memory)),
             "why": entry.reason,
         }
         for entry in entries
     ]
+
+
+def _since(shown_at: float, memory: Memory | None) -> str | None:
+    """Say what has become of it, because today's text need not be what the session saw."""
+    if memory is None:
+        return "erased"
+    if memory.status != "active":
+        return memory.status
+    return "edited, kept or moved" if memory.updated_at.timestamp() > shown_at else None
