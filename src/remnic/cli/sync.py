@@ -53,6 +53,8 @@ def sync(
     report = exchange.sync(workspace.stores, folder, project)
     if keep:
         kept.keep(workspace.stores, kept.Kept(folder, project))
+    if project and report.offered and workspace.checkout:
+        registry.note_folder(workspace.stores.local, workspace.checkout)
     if report.changes:
         spaces = workspace.stores.local.spaces()
         spaces = [space for space in spaces if project in (None, registry.fingerprint(space))]
