@@ -14,6 +14,10 @@ class NotFoundError(RemnicError):
     """No such memory in the readable namespaces, whether or not it exists elsewhere."""
 
 
+class ConflictError(RemnicError):
+    """The memory has changed since the caller read it."""
+
+
 class ForbiddenError(RemnicError):
     """The caller's token does not allow the request."""
 

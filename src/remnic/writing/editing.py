@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from remnic.errors import NotFoundError, RemnicError
+from remnic.errors import ConflictError, NotFoundError, RemnicError
 from remnic.memory import GLOBAL, Memory, Space, changed, space_fields, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
@@ -55,6 +55,23 @@ def keep(workspace: Workspace, store: Store, memory: Memory) -> Memory:
     return move(workspace, store, kept.memory, space_of(memory))  # it may now leave the machine
 
 
+def undo(workspace: Workspace, store: Store, after: Memory, before: Memory) -> Memory:
+    """Put an earlier version back, unless something else has changed the memory since."""
+
+    def earlier(present: Memory) -> Memory:
+        _refuse_if_changed(present, after)
+        if before.status == "active":
+            _refuse_a_twin(store, before)
+        return replace(before, updated_at=present.updated_at)
+
+    return move(workspace, store, _change(store, after, earlier).memory, space_of(before))
+
+
+def _refuse_if_changed(present: Memory, seen: Memory) -> None:
+    if present != seen:
+        raise ConflictError(f"Memory {seen.id} was changed meanwhile, and stays as it is.")
+
+
 def edit(
     workspace: Workspace,
     store: Store,
@@ -66,12 +83,15 @@ def edit(
     tags: Sequence[str] | None = None,
     when: Sequence[str] | None = None,
     always: bool | None = None,
+    only_if_unchanged: bool = False,
 ) -> Admitted:
     """Replace the given fields. A new text or new refs are anchored to the code as it is now."""
     masked: list[str] = []
     is_here = any(project.holds(space_of(memory)) for project in projects_in(workspace.scope))
 
     def edited(present: Memory) -> Memory:
+        if only_if_unchanged:
+            _refuse_if_changed(present, memory)
         draft, kinds = admit(
             replace(
                 present,
@@ -94,7 +114,7 @@ def edit(
         is_reworded = (draft.content, draft.entity_refs) != (present.content, present.entity_refs)
         if not (is_here and is_reworded):
             return draft
-        anchored = with_refs(workspace, draft)
+        anchored = with_refs(workspace, draft, earlier_text=present.content)
         gone: dict[str, list[str]] = {ref: [] for ref in draft.anchors}
         return replace(anchored, anchors={**gone, **anchored.anchors})
 

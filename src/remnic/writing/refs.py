@@ -17,8 +17,8 @@ _PATH_LIKE = re.compile(r"[^.\s]/|\.\w|[a-z]file$")
 _MOST_LOOKED_UP = 500
 
 
-def with_refs(workspace: Workspace, memory: Memory) -> Memory:
-    """Make the refs relative, add the paths that the text names, and anchor them to the code."""
+def with_refs(workspace: Workspace, memory: Memory, earlier_text: str = "") -> Memory:
+    """Make the refs relative, add the paths that the text newly names, and anchor them."""
     if not workspace.checkout or not memory.project:
         return memory
     root = workspace.checkout.root
@@ -29,7 +29,9 @@ def with_refs(workspace: Workspace, memory: Memory) -> Memory:
         or _tidy(root, ref)
         for ref in memory.entity_refs
     ]
-    named = filter(None, (_existing(root, folders[::-1], w) for w in _path_like(memory.content)))
+    named_before = set(_path_like(earlier_text))  # if one is no ref now, the user has removed it
+    words = (word for word in _path_like(memory.content) if word not in named_before)
+    named = filter(None, (_existing(root, folders[::-1], word) for word in words))
     by_path = {ref.rstrip("/"): ref for ref in given}
     for ref in named:
         if len(by_path) < MAX_REFS:
