@@ -1,12 +1,14 @@
 """`remnic ui`, in real Chromium."""
 
+import re
 import shutil
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import Session, at, configure, git, need, texts, write
+from remnic.workspace import open_workspace
+from tests.support import Session, at, commit, configure, git, need, texts, write, write_lines
 
 HTML = '<img src=x onerror="document.title=1"><script>document.title=1</script></textarea><b>&amp;'
 
@@ -38,52 +40,265 @@ def test_the_link_works_once_and_other_sites_cannot_post(api, launch):
     assert at(api).list() == [memory]
 
 
-def test_search_edit_forget_and_restore_on_the_keyboard(api, launch, page):
-    at(api).remember(f"Walrus {HTML}", tags=[HTML], refs=[HTML])
+@pytest.fixture
+def visit(launch, page):
+    def open_project(name="github.com/acme/api"):
+        page.goto(launch("ui", "--no-open"))
+        page.get_by_role("link", name=name, exact=True).press("Enter")
+
+    return open_project
+
+
+def go(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).press("Enter")
+
+
+def cards(page):
+    return page.locator(".card .text")
+
+
+def load(cli, folder, lines):
+    cli(folder, "import", write_lines(folder.parent / "lines.jsonl", lines))
+
+
+def test_search_edit_forget_and_restore_on_the_keyboard(api, visit, page):
+    html = {"tags": [HTML], "refs": [HTML], "when": [HTML]}
+    at(api).remember(f"Walrus {HTML}", **html)
     requested = []
     page.on("request", lambda request: requested.append(request.url))
-    page.goto(link := launch("ui", "--no-open"))
-    page.get_by_role("link", name="github.com/acme/api").press("Enter")
+    visit()
+    go(page, "Search as an agent")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("walrus\n")
     expect(page.locator(".why")).to_contain_text("words +")
+    assert page.locator("img, script, .text b").count() == 0
     page.get_by_role("link", name=f"Walrus {HTML}").press("Enter")
     expect(page.get_by_role("textbox", name="Text")).to_have_value(f"Walrus {HTML}")
-    assert page.locator("img, script, .card b").count() == 0
+    assert page.locator("img, script").count() == 0
     page.get_by_label("Category").fill("two words")
     page.get_by_role("textbox", name="Text").fill("Otter\npassword=hunter2")
-    page.get_by_role("button", name="Save").press("Enter")
+    press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("one short word")
     page.get_by_label("Category").fill("decision")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("masked")
-    page.get_by_role("button", name="Forget").press("Enter")
-    expect(page.get_by_role("status")).to_contain_text("Forgotten")
+    press(page, "Forget")
+    expect(page.get_by_role("status")).to_have_text("Forgotten.")
     assert at(api).list() == []
-    page.get_by_role("button", name="Restore").press("Enter")
-    expect(page.get_by_role("status")).to_contain_text("Restored")
-    assert texts(at(api).list()) == ["Otter\npassword=[masked:password]"]
-    assert all(url.startswith(link.partition("/login")[0]) for url in requested)
+    page.get_by_label("Tags").fill("typed")
+    press(page, "Restore")
+    expect(page.get_by_role("status")).to_have_text("Saved. Restored.")
+    [memory] = at(api).list()
+    assert (memory.content, memory.tags) == ("Otter\npassword=[masked:password]", ("typed",))
+    page.go_back()
+    expect(page.get_by_role("button", name="Forget")).to_be_visible()
+    expect(page.get_by_role("status")).to_have_count(0)
+    assert {url.split("/")[2] for url in requested} == {page.url.split("/")[2]}
 
 
-def test_branches_stale_memories_the_log_and_both_themes(api, launch, page):
+def test_filters_count_paging_and_order_on_every_tab(api, cli, visit, page):
+    lines = [
+        {
+            "content": f"Fact {n}.",
+            "entityRefs": ["src/pay.py"] if n % 2 else [],
+            "tags": ["tenth"] if n % 10 == 0 else [],
+            "status": "forgotten" if n >= 120 else "active",
+            "createdAt": f"{1900 + n}-01-01",
+        }
+        for n in range(126)
+    ]
+    load(cli, api, lines)
+    visit()
+    count = page.locator(".count")
+    expect(count).to_have_text("1\N{EN DASH}50 of 120 memories")
+    page.get_by_label("File or folder").fill("./src")
+    press(page, "Filter")
+    go(page, "Show oldest first")
+    expect(cards(page).first).to_have_text("Fact 1.")
+    go(page, "Next")
+    expect(count).to_have_text("51\N{EN DASH}60 of 60 memories")
+    go(page, "Select these 10")
+    press(page, "Forget selected")
+    expect(count).to_have_text("50 memories")
+    press(page, "Undo")
+    expect(count).to_contain_text("of 60 memories")
+    go(page, "Forgotten")
+    expect(cards(page)).to_have_text(["Fact 121.", "Fact 123.", "Fact 125."])
+    go(page, "Clear filters")
+    go(page, "All")
+    page.get_by_text("More filters").click()
+    page.get_by_label("Tag").fill("TENTH")
+    page.get_by_label("Since").fill("soon")
+    press(page, "Filter")
+    expect(page.get_by_role("alert")).to_contain_text("not an ISO 8601 date")
+    page.get_by_label("Since").fill("2005-01-01")
+    press(page, "Filter")
+    expect(cards(page)).to_have_text(["Fact 110.", "Fact 120."])
+    go(page, "Search as an agent")
+    page.get_by_role("searchbox").fill("src/pay.py")
+    press(page, "Search")
+    expect(count).to_have_text("The best 20")
+    go(page, "All 60 about this path")
+    expect(count).to_contain_text("of 60 memories")
+
+
+@pytest.mark.parametrize("store", ["sqlite", "team"])
+def test_what_was_learned_is_kept_edited_or_forgotten_and_undone(
+    api, cli, visit, page, request, store
+):
+    if store == "team":
+        request.getfixturevalue("team")
+    at(api).remember("My own.")
+    learned = {"source": "distilled", "quote": "we never do that"}
+    load(cli, api, [learned | {"content": f"Learned {name}.", "id": name} for name in "abc"])
+
+    def states():
+        return [(m.source, m.status) for m in map(at(api).get, "abc")]
+
+    as_learned = states()
+    visit()
+    go(page, "Learned")
+    expect(page.locator("blockquote")).to_contain_text(["we never do that"] * 3)
+    for name in "ab":
+        page.get_by_label(f"Select Learned {name}.").press("Space")
+    press(page, "Keep selected")
+    expect(page.get_by_role("status")).to_have_text("Kept: 2 memories.")
+    assert states() == [("user", "active")] * 2 + as_learned[2:]
+    press(page, "Undo")
+    expect(cards(page)).to_have_count(3)
+    assert states() == as_learned
+    assert len(open_workspace(None, api).stores.local.get(list("abc"))) == 3
+
+    page.locator("#m-a").get_by_role("button", name="Forget").dblclick()
+    expect(cards(page)).to_have_count(2)
+    cli(api, "edit", "a", "--tag", "meanwhile")
+    press(page, "Undo")
+    expect(page.get_by_role("status")).to_contain_text("was changed meanwhile")
+    page.locator("#m-b summary").press("Enter")
+    page.locator("#m-b textarea").fill("Put right.")
+    press(page.locator("#m-b"), "Save")
+    expect(cards(page)).to_have_text(["Learned c."])
+    assert sorted(texts(at(api).list())) == ["Learned c.", "My own.", "Put right."]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "team"])
+def test_a_form_that_is_out_of_date_shows_both_texts(api, cli, visit, page, request, store):
+    if store == "team":
+        request.getfixturevalue("team")
+    memory = at(api).remember("First.")
+    visit()
+    go(page, "First.")
+    page.get_by_role("textbox", name="Text").fill("From the page.")
+    cli(api, "edit", memory.id, "From the terminal.")
+    press(page, "Save")
+    expect(page.get_by_role("region", name="Stored now")).to_contain_text("From the terminal.")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("From the page.")
+    assert texts(at(api).list()) == ["From the terminal."]
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    assert texts(at(api).list()) == ["From the page."]
+
+
+def test_cues_rules_and_refs_from_outside_the_repository(api, cli, visit, page):
+    configure(recall__rulesBudgetChars=400)
+    load(cli, api, [{"content": "Mind src/pay.py.", "id": "m"}])
+    at(api).remember("Long. " * 60, always=True, scope="global")
+    visit()
+    go(page, "Mind src/pay.py.")
+    page.get_by_label("Cues").fill("a refund fails\n\npaying twice")
+    page.get_by_label("Refs").fill("./src/app.py:40")
+    page.get_by_label("A standing rule").check()
+    press(page, "Save")
+    expect(page.locator(".budget")).to_contain_text("of 400 characters")
+    memory = at(api).get("m")
+    assert (memory.when, memory.always) == (("a refund fails", "paying twice"), True)
+    assert memory.entity_refs == ("src/app.py",)
+    go(page, "github.com/acme/api")
+    go(page, "Rules")
+    expect(page.locator(".card", has_text="no room for this rule")).to_contain_text("Long.")
+    go(page, "Mind src/pay.py.")
+    page.get_by_label("A standing rule").uncheck()
+    page.get_by_role("textbox", name="Text").fill("Do mind src/pay.py.")
+    press(page, "Save")
+    expect(page.locator(".budget")).to_have_count(0)
+    assert (at(api).get("m").always, at(api).get("m").entity_refs) == (False, ("src/app.py",))
+
+
+def test_branches_staleness_and_what_an_agent_there_finds(api, visit, page):
     at(api).remember("issue_refund lives in src/pay.py.")
-    Session(api).start()
-    write(api, {"src/pay.py": ""})
+    at(api).remember("src/app.py is small.")
+    at(api).remember("A walrus everywhere.", scope="global")
     configure(codingMode__branchScope=True)
     git(api, "checkout", "-qb", "<b>topic")
-    at(api).remember("On the branch.")
-    page.goto(launch("ui", "--no-open"))
-    page.get_by_role("link", name="github.com/acme/api").click()
-    page.get_by_role("link", name="Stale").click()
-    expect(page.locator(".card .text")).to_have_text(["issue_refund lives in src/pay.py."])
-    page.get_by_role("link", name="<b>topic").click()
-    expect(page.locator(".card .text")).to_have_text(["On the branch."])
-    page.get_by_role("button", name="Promote <b>topic").click()
-    expect(page.locator("aside")).to_have_count(0)
+    commit(api, {"new.py": ""})
+    at(api).remember("A walrus in new.py.")
+    git(api, "checkout", "-q", "main")
+    write(api, {"src/pay.py": ""})
+    (api / "src/app.py").unlink()
+    visit()
+    go(page, "Stale")
+    expect(page.locator(".gone code")).to_have_text(["src/app.py", "issue_refund"])
+    go(page, "Search as an agent")
+    page.get_by_role("searchbox").fill("walrus")
+    press(page, "Search")
+    expect(cards(page)).to_have_text(["A walrus everywhere."])
+    go(page, "<b>topic")
+    expect(cards(page)).to_have_count(2)
+    promotion = page.locator("aside form").evaluate("f => f.key.value")
+    for _ in range(2):  # a double click
+        form = {"key": promotion, "branch": "<b>topic"}
+        assert page.request.post(page.url.split("/project")[0] + "/promote", form=form).ok
     assert {memory.scope_branch for memory in at(api).list()} == {None}
-    page.get_by_role("link", name="Shown to sessions").click()
-    expect(page.locator("tbody")).to_contain_text("issue_refund")
+
+
+def test_promoting_says_what_it_did(api, visit, page):
+    configure(codingMode__branchScope=True)
+    at(api).remember("On main.")
+    visit()
+    page.get_by_role("button", name="Promote main").dblclick()
+    expect(page.get_by_role("status")).to_have_text("Moved 1 memory of main to the project.")
+
+
+@pytest.mark.parametrize("name", ["github.com/acme/api", "default"])
+def test_sessions_with_what_they_were_shown_and_its_cost(api, home, cli, visit, page, name):
+    folder = home if name == "default" else api
+    memory = at(folder).remember("Use tabs.", category="convention")
+    at(folder).remember("Use pnpm.", category="convention")
+    session = Session(folder)
+    session.start()
+    if folder == api:
+        session.turn("Raise the timeout for slow banks", "src/app.py", "It is a minute now.")
+    cli(folder, "edit", memory.id, "Use spaces.")
+    visit(name)
+    go(page, "Sessions")
+    expect(page.locator(".session > details summary")).to_have_text(
+        re.compile(r"Shown 2 memories; about \d{3} tokens")
+    )
+    expect(page.locator(".shown li", has_text="edited")).to_contain_text(["Use spaces."])
+    expect(cards(page)).to_contain_text(["slow banks"] if folder == api else [])
+    page.get_by_label("Contains").fill("pnpm")
+    press(page, "Filter")
+    expect(page.locator(".shown a")).to_have_text(["Use pnpm."])
+    expect(cards(page)).to_have_count(0)
+
+
+def test_a_narrow_screen_both_themes_and_wrong_addresses(api, visit, page):
+    at(api).remember("x" * 300, refs=["y" * 200], always=True)
+    Session(api).start()
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit()
+    for name in ("Rules", "Sessions", "All", "x" * 300, "Remnic"):
+        go(page, name)
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    base = page.url
+    for path, status in {"nope": 404, "memory/nope": 404, "project?page=x": 422}.items():
+        assert page.goto(base + path).status == status
+        expect(page.get_by_role("heading")).to_have_text("That did not work")

@@ -1,7 +1,7 @@
 """List memories by their fields. The CLI, REST, the page and the API share these filters."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -33,6 +33,7 @@ class Filters:
     contains: str | None = None
     since: str | datetime | None = None
     stale: bool = False
+    where: Callable[[Memory], object] | None = None
 
     def selection(self) -> Selection:
         return Selection(
@@ -96,6 +97,8 @@ def newest(workspace: Workspace, selection: Selection, most: int = 200) -> list[
 
 def _matching(workspace: Workspace, filters: Filters, spaces: Sequence[Space]) -> Iterator[Memory]:
     found = workspace.stores.select(spaces, filters.selection())
+    if filters.where:
+        found = filter(filters.where, found)
     if wanted := folded(filters.contains or ""):
         found = (m for m in found if wanted in folded(m.content))
     if tag := folded(filters.tag or ""):

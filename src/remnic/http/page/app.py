@@ -5,13 +5,17 @@ import threading
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from remnic.errors import RemnicError
 from remnic.http.guard import Guard, status_of
-from remnic.http.page import views
+from remnic.http.page import browsing, forms, sessions
 from remnic.http.page.library import Library
+from remnic.http.page.notices import Notices
+from remnic.http.page.rendering import render
 
 
 def build_page(config_file: Path | None, folder: Path) -> tuple[ASGIApp, str]:
@@ -30,12 +34,19 @@ def build_page(config_file: Path | None, folder: Path) -> tuple[ASGIApp, str]:
         return PlainTextResponse("A sign-in link works once. Run `remnic ui` for a new one.", 401)
 
     async def show_error(request: Request, error: Exception) -> Response:
-        assert isinstance(error, RemnicError)
-        return views.render("error.html", status_of(error)[0], message=str(error))
+        if isinstance(error, RemnicError):
+            status, message = status_of(error)[0], str(error)
+        elif isinstance(error, HTTPException):
+            status, message = error.status_code, "There is no such page."
+        else:
+            status, message = 422, "The address holds a value that this page does not know."
+        return render("error.html", status, message=message)
 
-    app = FastAPI(openapi_url=None, exception_handlers={RemnicError: show_error})
-    app.state.library = Library(config_file, folder)
-    app.include_router(views.router)
+    errors = (RemnicError, HTTPException, RequestValidationError)
+    app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys(errors, show_error))
+    app.state.library, app.state.notices = Library(config_file, folder), Notices(f"{cookie}-told")
+    for module in (browsing, sessions, forms):
+        app.include_router(module.router)
     return Guard(app, admit), f"/login?code={code}"
 
 

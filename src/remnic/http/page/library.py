@@ -1,13 +1,16 @@
 """Open any project in the store, in a work tree of its own if one is known."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
 
 from remnic import registry
 from remnic.errors import NotFoundError
 from remnic.git import GitError
-from remnic.memory import Space
+from remnic.memory import DEFAULT, Space
 from remnic.projects.overview import Overview, overviews
 from remnic.scope.checkout import find_checkout
 from remnic.scope.names import Project, project_of
@@ -35,15 +38,19 @@ class Library:
     def spaces(self, key: str) -> list[Space]:
         if found := [space for space in self.anywhere().stores.spaces() if key_of(space) == key]:
             return found
+        if key == DEFAULT.namespace:  # its sessions may have been shown global memories
+            return [DEFAULT]
         raise NotFoundError("That project has no memories.")
 
     def workspace(self, space: Space) -> Workspace:
-        project = project_of(space)
-        return (
-            open_workspace(self.config_file, self._location(project))
-            if project
-            else self.anywhere()
-        )
+        """Return what an agent has that works in the project and, if it is one, on the branch."""
+        if not (project := project_of(space)):
+            anywhere = self.anywhere()
+            return replace(anywhere, scope=replace(anywhere.scope, problem=None))
+        workspace = open_workspace(self.config_file, self._location(project))
+        if space.branch:
+            return replace(workspace, scope=replace(workspace.scope, branch=space.branch))
+        return workspace
 
     def _location(self, project: Project) -> Path | Declared:
         for folder in (self.folder, *registry.folders_of(self.anywhere().stores.home, project)):
@@ -51,3 +58,11 @@ class Library:
                 if (checkout := find_checkout(folder)) and checkout.project == project:
                     return checkout.root
         return Declared(project)
+
+
+async def _library(request: Request) -> Library:
+    library: Library = request.app.state.library
+    return library
+
+
+Opened = Annotated[Library, Depends(_library)]
