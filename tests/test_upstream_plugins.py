@@ -129,3 +129,19 @@ def test_a_team_server_keeps_no_notes(post, api, team):
     messages = said("remember that we use pnpm", "Noted.", "why is zanzibar flaky?", CAUSE)
     post("observe", 202, sessionKey="s", originUrl=API, messages=messages)
     assert (texts(at(api).list()), files_holding("zanzibar")) == (["we use pnpm"], [])
+
+
+def test_a_conversation_that_is_sent_again_stays_in_the_projects_it_was_in(post, api, web):
+    first = said("why is checkout flaky?", CAUSE)
+    second = said('<remnic-memory count="1">x</remnic-memory>\nremember that ports vary', "Noted.")
+    second += said("why is zanzibar slow?", CAUSE)
+    for folder, messages in ((api, first), (web, second), (api, first + second)):
+        post("observe", 202, sessionKey="s", cwd=str(folder), messages=messages)
+    assert texts(at(api).list()) == [f"Asked: why is checkout flaky? Answered: {CAUSE}"]
+    assert "ports vary" in texts(at(web).list())
+
+
+def test_observe_says_what_it_could_not_remember(post, api):
+    messages = said("remember that " + "long " * 11_000)
+    reply = post("observe", 202, sessionKey="s", cwd=str(api), messages=messages)
+    assert "the limit is 50,000" in reply["notRemembered"][0]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from remnic.capture import notes, turns
 from remnic.capture.requests import fact_to_remember, is_all_private
@@ -22,14 +22,15 @@ from remnic.writing.saving import save
 _OBSERVED = "observed"
 
 
-def take_in(workspace: Workspace, events: Iterable[Event]) -> None:
-    if workspace.config.capture and workspace.scope.namespace:
-        observer = None
-        for event in events:
-            observer = observer or _Observer(workspace, event.session)
-            observer.take(event)
-        if observer:
-            observer.finish()
+def take_in(workspace: Workspace, session: str, events: Iterable[Event]) -> list[str]:
+    """Return why anything that the user asked to have remembered was refused."""
+    if not (workspace.config.capture and workspace.scope.namespace):
+        return []
+    observer = _Observer(workspace, session)
+    for event in events:
+        observer.take(event)
+    observer.finish()
+    return observer.refusals
 
 
 @dataclass
@@ -37,6 +38,7 @@ class _Observer:
     workspace: Workspace
     session: str
     answer: Event | None = None
+    refusals: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._keeps_notes = not self.workspace.stores.shared_only
@@ -47,6 +49,9 @@ class _Observer:
         words = without_own_output(self.workspace, without_private(event.text))
         if event.kind == "prompt":
             self._note()
+            if not self._was_said_here(words):
+                self._turn = None
+                return
             self._remember(words)
             turn = replace(turns.new_turn(self.workspace.scope, event, words), is_open=False)
             if is_all_private(event.text):
@@ -76,6 +81,13 @@ class _Observer:
                 turn = replace(turn, steps=(*turn.steps, step))
         return turn
 
+    def _was_said_here(self, words: str) -> bool:
+        """A client may send a whole conversation again, after it has moved to another project."""
+        sessions, here = self.workspace.stores.sessions, digest_of(self.workspace.scope.namespace)
+        key, prompt = f"{_OBSERVED} {digest_of(self.session)}", digest_of(words)
+        sessions.mark(key, prompt, [here])
+        return sessions.marked(key, prompt)[0] == here
+
     def _is_known(self, mark: str) -> bool:
         return mark in self.workspace.stores.sessions.marked(self._key, _OBSERVED)
 
@@ -89,8 +101,9 @@ class _Observer:
                 save(self.workspace, printable(fact), source="user")
         except (StoreError, ForbiddenError):
             raise  # the client will send it again
-        except RemnicError:
-            return  # it can never be saved, and must not hold up the messages behind it
+        except RemnicError as error:  # it must not hold up the messages behind it
+            self.refusals.append(str(error))
+            return
         stores.sessions.mark(self._key, _OBSERVED, [mark])
 
     def _note(self) -> None:

@@ -7,7 +7,7 @@ _NOT_THE_USERS = """
     ide_diagnostics ide_opened_file ide_selection image local-command-caveat local-command-stderr
     local-command-stdout recommended_plugins skill subagent_notification system-instruction
     system-reminder system_instruction system_reminder task-notification teammate-message
-    turn_aborted user_action user_instructions user_shell_command
+    turn_aborted user_action user_instructions user_shell_command remnic-memory
 """.split()
 _WRAPPED = re.compile(
     rf"<({'|'.join(_NOT_THE_USERS)})(?:\s[^<>]{{0,500}}+)?>(?:[^<]++|<(?!/?\1[\s>]))*+</\1>"

@@ -94,15 +94,17 @@ def observe(caller: Caller, workspace: Workspace, given: arguments.Observe) -> J
     spaces_for(workspace, given)
     if not workspace.scope.project_id:
         raise RemnicError("No project is known for that sessionKey.", fix="Give cwd or originUrl.")
+    refusals = []
     if not given.skip_extraction:
         events = (e for message in given.messages for e in _events_of(given.session_key, message))
-        observed.take_in(workspace, events)
+        refusals = observed.take_in(workspace, given.session_key, events)
     return {
         "accepted": len(given.messages),
         "sessionKey": given.session_key,
         "namespace": effective_namespace(workspace.scope),
         "lcmArchived": False,
         "extractionQueued": False,
+        **({"notRemembered": refusals} if refusals else {}),
     }
 
 
