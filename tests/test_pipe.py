@@ -156,3 +156,7 @@ def test_indexes_of_projects_that_are_not_in_use_are_let_go(make_repo, cli, home
         )
         assert len(at(repo).recall("walrus")) == 2
     assert len(open_workspace(None, home).stores.local._indexes._indexes) == 4
+
+
+def test_half_an_emoji_does_not_fail_a_call(api, pipe):
+    assert "Saved" in pipe(api)("memory_store", content="Half \ud83d of one.")

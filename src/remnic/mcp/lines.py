@@ -9,7 +9,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.message import SessionMessage
 
-from remnic.decoding import text_of
+from remnic.decoding import text_of, well_formed
 
 _LAST_ANSWERS_S = 10
 
@@ -27,8 +27,10 @@ async def serve_lines(
                 if not (text := text_of(line).strip()):
                     continue
                 try:
-                    message = types.jsonrpc_message_adapter.validate_json(text, by_name=False)
-                except ValueError:
+                    # JavaScript clients cut strings in the middle of an emoji.
+                    whole = well_formed(json.dumps(json.loads(text), ensure_ascii=False))
+                    message = types.jsonrpc_message_adapter.validate_json(whole, by_name=False)
+                except (ValueError, RecursionError):
                     await outgoing.send(SessionMessage(_refusal(text)))
                     continue
                 if isinstance(message, types.JSONRPCRequest):
