@@ -186,5 +186,8 @@ def test_cursors_diffs_and_failures_bring_their_memories(api, fact):
     assert ids_in(
         answer("cursor", diff | {"tool_output": json.dumps({"output": git(api, "diff")})})
     ) == [fact]
+    unexpanded = diff | {"cwd": "${workspaceFolder}", "conversation_id": "other"}
+    reading = {"tool_input": {"command": "cat src/app.py"}}
+    assert ids_in(answer("cursor", unexpanded | reading)) == [fact]
     failure = diff | {"hook_event_name": "postToolUseFailure", "tool_input": {"command": "make"}}
     assert ids_in(answer("cursor", failure | {"error_message": "ERR_POOL_EXHAUSTED"})) == [fix.id]

@@ -65,7 +65,7 @@ def _parse_event(payload: Payload) -> Event | None:
         name=text_at(payload, "hook_event_name"),
         session=text_at(payload, "conversation_id", "session_id"),
         folder=root,
-        tool_folder=text_at(payload, "cwd"),
+        tool_folder=text_at(payload, "cwd").replace("${workspaceFolder}", str(root)),
         folder_is_a_guess=len(roots) > 1,
         may_arrive_twice=True,
     )
