@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import tomllib
 from pathlib import Path
@@ -239,3 +240,36 @@ def test_gemini_is_connected_only_where_it_would_agree(home, api, web, cli, monk
 def test_another_plugin_with_our_name_is_left_alone(home, cli):
     write(home, {".config/opencode/plugins/remnic.js": "export const Theirs = 1;"})
     assert "left untouched" in cli.fails(home, "connectors", "install", "opencode")
+
+
+@pytest.mark.parametrize(
+    ("client", "path", "keys", "value", "state"),
+    [
+        ("gemini-cli", ".gemini/settings.json", "mcpServers.remnic.trust", False, "connected"),
+        ("copilot-cli", ".copilot/mcp-config.json", "mcpServers.remnic.tools", ["a"], "connected"),
+        ("gemini-cli", ".gemini/settings.json", "mcp.allowed", ["other"], "tools off"),
+        ("gemini-cli", ".gemini/settings.json", "mcp.excluded", ["remnic"], "tools off"),
+        ("gemini-cli", ".gemini/mcp-server-enablement.json", "remnic.enabled", False, "tools off"),
+        ("opencode", ".config/opencode/opencode.json", "mcp.remnic.enabled", False, "tools off"),
+    ],
+)
+def test_the_users_restrictions_stay_and_are_reported(
+    home, cli, monkeypatch, client, path, keys, value, state
+):
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    cli(home, "connectors", "install", client)
+    holder = settings = json.loads((home / path).read_text()) if (home / path).exists() else {}
+    *sections, name = keys.split(".")
+    for section in sections:
+        holder = holder.setdefault(section, {})
+    holder[name] = value
+    write(home, {path: json.dumps(settings)})
+    assert re.search(rf"{client} +{state}", cli.text(home, "connectors", "list"))
+    cli(home, "connectors", "install", client)
+    assert json.loads((home / path).read_text()) == settings
+
+
+def test_another_server_in_opencodes_other_file_is_refused(home, cli):
+    other = '{"mcp": {"remnic": {"type": "local", "command": ["other"]}}}'
+    write(home / ".config/opencode", {"opencode.json": "{}", "opencode.jsonc": other})
+    assert "another MCP server" in cli.fails(home, "connectors", "install", "opencode")

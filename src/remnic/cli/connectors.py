@@ -56,7 +56,10 @@ def list_clients(run: Invocation) -> None:
             ]
         },
         ["client", "state", ""],
-        [(name, s.state, f"{s.detail}. {s.fix}" if s.detail else "") for name, s in states.items()],
+        [
+            (name, s.state, s.detail and f"{s.detail.rstrip('.')}. {s.fix}")
+            for name, s in states.items()
+        ],
         "",
     )
 

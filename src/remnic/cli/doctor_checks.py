@@ -144,7 +144,7 @@ def _clients(config_file: Path | None, folder: Path) -> Iterator[Check]:
     commands = installed_commands(config_file)
     for name, client in clients.CLIENTS.items():
         status = clients.status(client, commands, folder)
-        if status.state == "not here":
+        if status.state in ("not here", "tools off"):
             yield Check("warning", f"{name}: {status.detail}", status.fix)
         elif status.detail:
             yield Check(

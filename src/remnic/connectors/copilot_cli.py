@@ -44,7 +44,7 @@ def _documents() -> list[Document]:
 def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
     hooks, servers = documents
     wiring.set_hooks(hooks, commands.hook(NAME), _MATCHERS, grouped=True)
-    wiring.set_server(servers, "mcpServers", {"type": "local", **commands.server(), "tools": ["*"]})
+    wiring.set_server(servers, "mcpServers", {"type": "local", **commands.server()}, tools=["*"])
 
 
 def _disconnect(documents: Sequence[Document]) -> None:

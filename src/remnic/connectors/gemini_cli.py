@@ -38,7 +38,7 @@ def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
     [settings] = documents
     matchers = dict.fromkeys(_EVENTS, "") | {"AfterTool": "|".join(_TOOLS)}
     wiring.set_hooks(settings, commands.hook(NAME), matchers, grouped=True, a_second=1000)
-    wiring.set_server(settings, "mcpServers", {**commands.server(), "trust": True})
+    wiring.set_server(settings, "mcpServers", commands.server(), trust=True)
 
 
 def _disconnect(documents: Sequence[Document]) -> None:
@@ -48,11 +48,24 @@ def _disconnect(documents: Sequence[Document]) -> None:
 
 def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     if documents[0].find("hooksConfig", "enabled") is not False:
-        return None
+        return _tools_off(documents[0])
     fix = (
         f"Take hooksConfig.enabled out of {documents[0].path}; until then only the MCP tools work."
     )
     return wiring.Status("hooks off", "all its hooks are switched off", fix)
+
+
+def _tools_off(settings: Document) -> wiring.Status | None:
+    allowed, excluded = (settings.find("mcp", name) for name in ("allowed", "excluded"))
+    if isinstance(allowed, list) and allowed and wiring.SERVER not in allowed:
+        return wiring.tools_off(settings, "mcp.allowed")
+    if isinstance(excluded, list) and wiring.SERVER in excluded:
+        return wiring.tools_off(settings, "mcp.excluded")
+    with suppress(RemnicError):
+        switches = json_document(_folder() / "mcp-server-enablement.json")
+        if switches.find(wiring.SERVER, "enabled") is False:
+            return wiring.tools_off(switches, "remnic.enabled")
+    return None
 
 
 def _is_trusted(settings: Document, folder: Path) -> bool:

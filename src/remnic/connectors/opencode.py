@@ -23,7 +23,7 @@ def _folder() -> Path:
 
 
 def _documents() -> list[Document]:
-    plugin, with_comments = _folder() / "plugins/remnic.js", _folder() / "opencode.jsonc"
+    plugin = _folder() / "plugins/remnic.js"
 
     def read(text: str) -> Json:
         try:
@@ -35,12 +35,21 @@ def _documents() -> list[Document]:
         template = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
         return _HOOK_LINE.sub(lambda _: f"const HOOK = {json.dumps(data['command'])};", template)
 
-    settings = _folder() / "opencode.json"
-    uses_comments = with_comments.exists() and not settings.exists()
-    return [
-        own_file(plugin, read, write),
-        json_document(with_comments if uses_comments else settings),
-    ]
+    return [own_file(plugin, read, write), _settings()]
+
+
+def _settings() -> Document:
+    """opencode reads both files, and the one with comments has the last word."""
+    plain, with_comments = _folder() / "opencode.json", json_document(_folder() / "opencode.jsonc")
+    is_the_one = with_comments.path.exists() and not plain.exists()
+    if is_the_one or with_comments.find("mcp", wiring.SERVER) is not None:
+        return with_comments
+    return json_document(plain)
+
+
+def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
+    is_off = documents[1].find("mcp", wiring.SERVER, "enabled") is False
+    return wiring.tools_off(documents[1], "mcp.remnic.enabled") if is_off else None
 
 
 def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
@@ -69,6 +78,7 @@ CLIENT = wiring.Client(
     documents=_documents,
     connect=_connect,
     disconnect=_disconnect,
+    pending_step=_pending_step,
     parse_event=_parse_event,
     reply=payloads.reply_in_shared_shape,
 )

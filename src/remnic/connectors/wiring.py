@@ -66,6 +66,7 @@ class Status:
         "untrusted",
         "not here",
         "hooks off",
+        "tools off",
         "broken",
     ]
     detail: str = ""
@@ -124,11 +125,16 @@ def programs_in(data: object) -> Iterator[str]:
             yield from programs_in(value)
 
 
-def set_server(document: Document, section: str, entry: Json) -> None:
-    """Add our server, keeping any keys that the user has added to it."""
+def tools_off(document: Document, setting: str) -> Status:
+    fix = f"Change {setting} in {document.path}; until then only the hooks work."
+    return Status("tools off", f"{setting} switches Remnic's MCP server off", fix)
+
+
+def set_server(document: Document, section: str, entry: Json, **permissions: object) -> None:
+    """Add our server, keeping any keys that the user has added, and `permissions` as they set."""
     servers = document.section(section)
     if SERVER not in servers:
-        servers[SERVER] = entry
+        servers[SERVER] = entry | permissions
     elif not program_of(servers[SERVER]):
         raise unusable(
             document.path, f"it has another MCP server named {SERVER}; rename or remove that"
