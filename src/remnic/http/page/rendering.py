@@ -36,7 +36,6 @@ _templates = Environment(
     loader=PackageLoader("remnic.http.page"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 _templates.globals |= {
