@@ -123,6 +123,28 @@ def test_what_is_moved_away_or_unlearned_does_not_come_back(pair, box, api, web,
     assert len(a.active()) == len(b.active()) == 1
 
 
+def test_granting_a_rule_does_not_undo_its_authors_edit(pair, box):
+    a, b = pair
+    rule = a.save("First wording.", "--always")
+    rounds(box, pair)
+    a("edit", rule, "Second wording.")
+    b("keep", rule)
+    assert rounds(box, pair)[1]["earlierTexts"] == {rule: "First wording."}
+    assert a.active() == b.active() == ["Second wording."]
+    assert [machine("show", rule)["always"] for machine in pair] == [True, False]
+
+
+def test_what_all_has_left_in_a_teams_folder_is_named(pair, box, web):
+    a, _ = pair
+    a.save("Ours.")
+    a.save("Web's.", repo=web)
+    a("sync", box, "--all")
+    [left] = map(Path, a("sync", box)["privateFiles"])
+    assert "Web's." in left.read_text()
+    left.unlink()
+    assert a("sync", box)["privateFiles"] == []
+
+
 def test_the_same_text_saved_on_both_is_one_memory(pair, box):
     for machine in pair:
         machine.save("Use pnpm.")
@@ -257,13 +279,14 @@ def test_a_project_that_moves_to_the_team_database_is_not_withdrawn(api, home, c
 def test_misuse_is_refused(api, home, cli, box):
     assert "no project here" in cli.fails(home, "sync", box)
     assert "does not exist" in cli.fails(api, "sync", home / "not/mounted")
+    assert "is empty" in cli.fails(api, "sync", "", code=2)
     assert "not both" in cli.fails(api, "sync", box, "--keep", "--stop", code=2)
 
 
 def test_keep_repeats_it_after_writes_and_at_session_start(api, home, cli, box):
     b = Machine(home / "b", api, cli)
     cli(api, "sync", box, "--keep")
-    assert cli(api, "status")["keptSyncs"] == [str(box)]
+    assert cli(api, "status")["keptSyncs"] == [{"folder": str(box), "all": False}]
     at(api).remember("From here.")
     eventually(lambda: "From here." in "".join(p.read_text() for p in box.glob("*.jsonl")))
     b.save("From there.", "--scope", "project")

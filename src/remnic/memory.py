@@ -110,6 +110,11 @@ def changed(memory: Memory, **fields: Any) -> Memory:
     return replace(memory, **fields, updated_at=later)
 
 
+def just_after(moment: datetime) -> datetime:
+    """Date a small or automatic change, so that in a sync anyone's real one outranks it."""
+    return moment + timedelta(microseconds=1)
+
+
 def space_of(memory: Memory) -> Space:
     return Space(memory.namespace, memory.project, memory.scope_branch)
 

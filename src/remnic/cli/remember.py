@@ -63,9 +63,11 @@ def edit(
     if text is None and always is None and not (refs or category or tags or when):
         raise BadParameter("Give a new text, --category, --ref, --tag, --when or --always.")
     workspace = run.workspace()
+    store, before = workspace.find(memory_id, anywhere=anywhere)
     memory, masked = editing.edit(
         workspace,
-        *workspace.find(memory_id, anywhere=anywhere),
+        store,
+        before,
         content=None if text is None else read_text(text, _MOST_READ),
         category=category,
         refs=refs or None,
@@ -74,7 +76,7 @@ def edit(
         always=always,
     )
     run.result(memory.to_json(), f"Changed {memory.id}.")
-    tell(*Saved(memory, masked).remarks())
+    tell(*Saved(memory, masked).remarks(), *editing.sharing_remarks(before, memory))
 
 
 def keep(

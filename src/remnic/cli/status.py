@@ -33,9 +33,10 @@ def status(run: Invocation) -> None:
         "Data": config.data_dir,
     }
     here = digest_of(log_key(scope))
-    synced = [str(s.folder) for s in kept(workspace.stores) if s.project in (None, here)]
+    synced = [sync for sync in kept(workspace.stores) if sync.project in (None, here)]
     if synced:
-        lines["Sync"] = f"kept through {', '.join(synced)}"
+        folders = (f"{sync.folder}{'' if sync.project else ' (--all)'}" for sync in synced)
+        lines["Sync"] = f"kept through {', '.join(folders)}"
     run.result(
         {
             "version": __version__,
@@ -50,7 +51,7 @@ def status(run: Invocation) -> None:
             "model": {"name": config.model, "fetched": has_model},
             "daemon": {"running": pid is not None, "pid": pid},
             "dataDir": str(config.data_dir),
-            "keptSyncs": synced,
+            "keptSyncs": [{"folder": str(s.folder), "all": not s.project} for s in synced],
         },
         "\n".join(f"{name:<11}{value}" for name, value in lines.items()),
     )

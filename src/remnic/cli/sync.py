@@ -1,6 +1,7 @@
 """sync."""
 
 import os
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,11 +24,12 @@ if TYPE_CHECKING:
 
 _CHANGES = ("added", "changed", "withdrawn", "purged")
 _DAEMON_START_S = 10
+_MOST_NAMED = 20
 
 
 def sync(
     run: Invocation,
-    path: Annotated[Path, Argument(metavar="FOLDER", help="One that something else carries.")],
+    path: Annotated[str, Argument(metavar="FOLDER", help="One that something else carries.")],
     everything: Annotated[
         bool, Option("--all", help="Every project, and private notes. For your own machines.")
     ] = False,
@@ -39,6 +41,8 @@ def sync(
     """Exchange memories with other stores through a folder."""
     from remnic.transfer.sync import exchange  # pydantic, which `--help` must not wait for
 
+    if not path:
+        raise BadParameter("FOLDER is empty.")
     if keep and stop:
         raise BadParameter("Give --keep or --stop, not both.")
     workspace = run.workspace()
@@ -115,6 +119,8 @@ def _report(
             "awaitingKeep": report.changes["awaitingKeep"],
             "offered": report.offered,
             "filesOfOthers": report.files_of_others,
+            "earlierTexts": report.reworded,
+            "privateFiles": report.private_files,
             "skipped": report.skipped,
             "remains": report.remains,
         },
@@ -122,6 +128,11 @@ def _report(
         f" {display.count(report.files_of_others, 'file')} of other stores."
         f" This store offers {display.memories(report.offered)}.",
     )
+    for id_, text in islice(report.reworded.items(), _MOST_NAMED):
+        tell(f"{id_} was reworded. Here it said: {display.shorten(display.one_line(text), 300)}")
+    if report.private_files:
+        tell("An earlier --all wrote these. Delete them if others may read the folder:")
+        tell(*(f"  {file}" for file in report.private_files))
     tell(*(f"Skipped {display.one_line(reason)}" for reason in report.skipped))
     tell(*(f"{display.one_line(place)}." for place in report.remains))
     if report.changes["awaitingKeep"]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from remnic.errors import ConflictError, NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, changed, space_fields, space_of
+from remnic.memory import GLOBAL, Memory, Space, changed, just_after, space_fields, space_of
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy
@@ -16,13 +16,16 @@ from remnic.writing.refs import with_refs
 from remnic.writing.saving import merged, same_text
 
 
-def _change(store: Store, memory: Memory, how: Callable[[Memory], Memory]) -> Admitted:
+def _change(
+    store: Store, memory: Memory, how: Callable[[Memory], Memory], *, is_small: bool = False
+) -> Admitted:
     """Apply a change to the memory as it is now, so that no other writer's change is undone."""
     with store.transaction(space_of(memory)):
         for present in store.get([memory.id]):
             admitted = admit(how(present))
             if admitted.memory != present:
-                admitted = admitted._replace(memory=changed(admitted.memory))
+                small = replace(admitted.memory, updated_at=just_after(present.updated_at))
+                admitted = admitted._replace(memory=small if is_small else changed(admitted.memory))
                 write(store, [admitted])
             return admitted
     raise NotFoundError(f"Memory {memory.id} was not found.")
@@ -50,7 +53,10 @@ def keep(workspace: Workspace, store: Store, memory: Memory) -> Memory:
             fix=f"Run `remnic restore {memory.id}` first.",
         )
     kept = _change(
-        store, memory, lambda m: replace(m, source="user", always=m.always or m.awaits_keep)
+        store,
+        memory,
+        lambda m: replace(m, source="user", always=m.always or m.awaits_keep),
+        is_small=memory.awaits_keep,  # granting a teammate's rule must not undo their next edit
     )
     return move(workspace, store, kept.memory, space_of(memory))  # it may now leave the machine
 
@@ -121,6 +127,12 @@ def edit(
     written = _change(store, memory, edited)
     fill_vectors(workspace, [space_of(memory)], most=1)
     return Admitted(written.memory, masked)
+
+
+def sharing_remarks(before: Memory, after: Memory) -> list[str]:
+    if policy(after.source).leaves_machine and not policy(before.source).leaves_machine:
+        return ["Reworded, it counts as your own, so a sync with teammates includes it."]
+    return []
 
 
 def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Memory:

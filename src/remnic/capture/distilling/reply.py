@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from remnic import registry
 from remnic.capture.distilling.request import MOST_MEMORIES, Request, is_own
 from remnic.errors import RemnicError
-from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, changed, space_fields
+from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, just_after, space_fields
 from remnic.recall.block import OPEN
 from remnic.recall.listing import newest
 from remnic.recall.repeats import overlap
@@ -68,7 +69,8 @@ def save_reply(workspace: Workspace, job: Job, request: Request, reply: Json) ->
         with suppress(RemnicError), store.transaction():
             for present in store.get([id_]) if id_ in own else ():
                 if not present.when and (when := _cues(given)):
-                    write(store, [admit(changed(present, when=when))])
+                    cued = replace(present, when=when, updated_at=just_after(present.updated_at))
+                    write(store, [admit(cued)])
     return saved
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from remnic import __version__, registry
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
+from remnic.memory import Json
 from remnic.store.routing import Stores
 from remnic.transfer.sync.folder import OwnFile, checksum, files_by_project
 from remnic.transfer.sync.replica import Replica
@@ -21,7 +22,10 @@ class Synced:
     changes: Counter[str] = field(default_factory=Counter)
     offered: int = 0
     files_of_others: int = 0
+    reworded: dict[str, str] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
+    private_files: list[str] = field(default_factory=list)
+    """What an earlier `--all` has left in a folder that is now synced without."""
     remains: list[str] = field(default_factory=list)
     """Where purged text still is."""
 
@@ -39,14 +43,24 @@ def sync(stores: Stores, folder: Path, project: str | None) -> Synced:
         projects = {project} if project else {*files, *_projects_of(stores, folder)}
         for each in sorted(projects):
             _sync_project(stores, folder, each, files.get(each, []), not project, report)
+    if project:
+        report.private_files += (
+            str(folder / last["file"])
+            for last in _rounds_through(stores, folder)
+            if last["all"] and (folder / last["file"]).exists()
+        )
     return report
+
+
+def _rounds_through(stores: Stores, folder: Path) -> list[Json]:
+    rounds = stores.local.records(registry.SYNC_ROUNDS).values()
+    return [last for last in rounds if last["folder"] == str(folder)]
 
 
 def _projects_of(stores: Stores, folder: Path) -> Iterator[str]:
     yield from map(registry.fingerprint, stores.local.spaces())
-    for last in stores.local.records(registry.SYNC_ROUNDS).values():
-        if last["folder"] == str(folder):  # all its memories may have been purged since
-            yield last["project"]
+    # All of a project's memories may have been purged since.
+    yield from (last["project"] for last in _rounds_through(stores, folder))
 
 
 @contextmanager
@@ -81,7 +95,13 @@ def _sync_project(
     if replica.changes:
         state = _state_of(stores, project, is_personal)
     content, remains = replica.finish()
-    record = {"folder": str(folder), "project": project, "offered": len(replica.offered)}
+    record = {
+        "folder": str(folder),
+        "file": own.path.name,
+        "project": project,
+        "all": is_personal,
+        "offered": len(replica.offered),
+    }
     if not last:  # before any text is there, so that a purge can always name the folder
         store.set_record(registry.SYNC_ROUNDS, key, record | {"stamp": ""})
     written = own.write(content)
@@ -90,6 +110,7 @@ def _sync_project(
     stamp = registry.digest_of(state, sorted(checksums.items())) if is_settled else ""
     store.set_record(registry.SYNC_ROUNDS, key, record | {"stamp": stamp})
     report.changes += replica.changes
+    report.reworded |= replica.reworded
     report.offered += len(replica.offered)
     report.remains += remains
 

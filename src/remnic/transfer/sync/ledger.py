@@ -1,17 +1,12 @@
 """What a store has offered of a project, and what of that is gone, so that it cannot come back."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from remnic import registry
-from remnic.memory import Memory
+from remnic.memory import Memory, just_after
 from remnic.store.protocol import Store
 from remnic.store.rows import from_microseconds, to_microseconds
-
-
-def just_after(moment: datetime) -> datetime:
-    """Date what sync does by itself, so that any real change (a millisecond on) outranks it."""
-    return moment + timedelta(microseconds=1)
 
 
 class Ledger:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from remnic import registry
 from remnic.errors import StoreError
-from remnic.memory import Memory, space_of
+from remnic.memory import Memory, just_after, space_of
 from remnic.sources import policy
 from remnic.store.routing import Stores
 from remnic.transfer.exporting import line_of
-from remnic.transfer.sync.ledger import Ledger, just_after
+from remnic.transfer.sync.ledger import Ledger
 from remnic.transfer.sync.wire import FOR_GOOD, Gone, for_others, gone_line, precedence
 from remnic.writing import purging
 from remnic.writing.gate import Admitted, admit, write
@@ -27,6 +27,8 @@ class Replica:
         self._ledger = Ledger(self._store, f"{project} {'all' if is_personal else 'shared'}")
         self.purged = set(self._store.records(registry.PURGED))
         self.changes: Counter[str] = Counter()
+        self.reworded: dict[str, str] = {}
+        """The texts that other stores' have replaced, by id."""
         self._erased: list[str] = []
         self._look()
 
@@ -116,6 +118,8 @@ class Replica:
         memory = theirs if self._is_personal else _from_someone_else(theirs, own)
         write(self._store, [Admitted(memory, [])])
         self.changes["changed" if own else "added"] += 1
+        if own and own.content != memory.content and not policy(own.source).automatic:
+            self.reworded.setdefault(own.id, own.content)
         self.changes["awaitingKeep"] += memory.awaits_keep and memory.status == "active"
         if memory.status == "active":
             self._fold_twins(memory)
@@ -135,7 +139,7 @@ class Replica:
             for own in self._store.get([gone.id]):
                 if not (self._travels(own) and self._is_in_project(own)):
                     return
-                if own.updated_at >= gone.at:
+                if own.updated_at > gone.at:
                     return
                 if self._is_personal and policy(own.source).automatic:
                     self._store.erase([own.id])
