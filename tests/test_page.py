@@ -181,6 +181,7 @@ def test_what_was_learned_is_kept_edited_or_forgotten_and_undone(
     page.locator("#m-b summary").press("Enter")
     page.locator("#m-b textarea").fill("Put right.")
     press(page.locator("#m-b"), "Save")
+    expect(page.get_by_role("status")).to_contain_text("a sync with teammates includes it")
     expect(cards(page)).to_have_text(["Learned c."])
     assert sorted(texts(at(api).list())) == ["Learned c.", "My own.", "Put right."]
 
@@ -201,6 +202,28 @@ def test_a_form_that_is_out_of_date_shows_both_texts(api, cli, visit, page, requ
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")
     assert texts(at(api).list()) == ["From the page."]
+
+
+def test_a_list_loses_no_typing_or_tick_and_keeps_only_what_it_showed(api, cli, visit, page):
+    load(cli, api, [{"content": f"By {n}\nan agent.", "id": n, "source": "agent"} for n in "abcd"])
+    visit()
+    for name in "ab":
+        page.locator(f"#m-{name} [type=checkbox]").check()
+    for name in "ac":
+        page.locator(f"#m-{name} summary").click()
+        page.locator(f"#m-{name} textarea").fill(f"Typed {name}.")
+    press(page.locator("#m-d"), "Forget")
+    expect(cards(page)).to_have_text(["Typed c.", "By b an agent.", "Typed a."])
+    cli(api, "edit", "b", "Never seen.")
+    press(page, "Keep selected")
+    expect(page.get_by_role("status")).to_contain_text("b was changed meanwhile")
+    assert [at(api).get(name).source for name in "abc"] == ["user", "agent", "agent"]
+    page.locator("#m-c summary").click()
+    page.locator("#m-c textarea").fill("Mine.")
+    cli(api, "edit", "c", "Theirs.")
+    press(page.locator("#m-c"), "Save")
+    expect(page.get_by_role("region", name="Stored now")).to_contain_text("Theirs.")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("Mine.")
 
 
 def test_cues_rules_and_refs_from_outside_the_repository(api, cli, visit, page):

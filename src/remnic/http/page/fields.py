@@ -27,4 +27,9 @@ def typed_into(memory: Memory, form: Mapping[str, str]) -> dict[str, str]:
 
 def version_of(memory: Memory) -> str:
 
-    return digest_of(memory.content, memory.updated_at)
+    return f"{digest_of(fields_of(memory)['content'])} {memory.updated_at.timestamp()}"
+
+
+def is_retyped(text: str, version: str) -> bool:
+    """Tell whether a text differs from the one that its form was opened with."""
+    return not version.startswith(digest_of(text.replace("\r\n", "\n")))

@@ -1,6 +1,6 @@
 """One memory's page, and every form that changes something."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl
 
@@ -9,7 +9,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from remnic.decoding import text_of
 from remnic.errors import ConflictError, RemnicError
-from remnic.http.page.fields import fields_of, typed_into, version_of
+from remnic.http.page.fields import fields_of, is_retyped, typed_into, version_of
 from remnic.http.page.library import Library, Opened
 from remnic.http.page.notices import Change, Notice, notices_of
 from remnic.http.page.rendering import memory_url, project_url, render, render_with_notice
@@ -22,6 +22,7 @@ from remnic.text import display
 from remnic.workspace import Workspace
 from remnic.writing import editing
 
+Fields = Mapping[str, str]
 Action = Literal["keep", "forget", "restore"]
 Act = Callable[[Workspace, Store, Memory], Memory]
 _ACTS: dict[str, tuple[str, Act]] = {
@@ -43,7 +44,10 @@ Form = Annotated[ImmutableMultiDict[str, str], Depends(_form)]
 def _answer(request: Request, form: Form, act: Callable[[], Notice], go_to: str = "/") -> Response:
     back = form.get("back", "")
     is_ours = back.startswith(("/project?", "/log?", "/memory/"))
-    return notices_of(request).after((request.url.path, form), act, back if is_ours else go_to)
+    try:
+        return notices_of(request).after((request.url.path, form), act, back if is_ours else go_to)
+    except _NotSavedError as error:
+        return error.page
 
 
 def _open(library: Library, memory_id: str) -> tuple[Workspace, Store, Memory]:
@@ -68,9 +72,65 @@ def _for_each(library: Library, ids: Sequence[str], verb: str, act: Act) -> Noti
     return Notice(f"{verb}: {what}", changes, refusals)
 
 
+class _NotSavedError(Exception):
+    """Holds the page that gives the user their typing back."""
+
+    def __init__(self, library: Library, memory_id: str, form: Fields, cause: RemnicError) -> None:
+        workspace, _, memory = _open(library, memory_id)
+        is_conflict = isinstance(cause, ConflictError)
+        values = _about(workspace, memory)
+        values.update(fields=typed_into(memory, form), error=str(cause), is_conflict=is_conflict)
+        self.page = render("memory.html", 409 if is_conflict else 400, **values)
+
+
+def _save_cards(library: Library, form: Form) -> tuple[dict[str, Change], list[str]]:
+    """Save whatever was typed in a list, whichever of its buttons was pressed."""
+    changes, remarks, failures = {}, [], []
+    for name, text in form.items():
+        memory_id = name.removeprefix("text-")
+        typed = {"content": text, "version": form.get(f"version-{memory_id}", "")}
+        if name != memory_id and is_retyped(text, typed["version"]):
+            workspace, store, before = _open(library, memory_id)
+            try:
+                after, said = _save(workspace, store, before, typed)
+            except RemnicError as error:
+                failures.append(_NotSavedError(library, memory_id, typed, error))
+            else:
+                changes[memory_id] = Change(before, after)
+                remarks += said
+    if failures:
+        raise failures[0]
+    return changes, list(dict.fromkeys(remarks))
+
+
 @router.post("/memories/{action}")
-def change_several(request: Request, library: Opened, action: Action, form: Form) -> Response:
-    return _answer(request, form, lambda: _for_each(library, form.getlist("id"), *_ACTS[action]))
+def change_in_a_list(
+    request: Request, library: Opened, action: Literal["edit", Action], form: Form
+) -> Response:
+    """A card's own button sends `only`. The others are for the cards that are ticked."""
+
+    def as_it_was_shown(then: Act, edited: Container[str]) -> Act:
+        def act(workspace: Workspace, store: Store, memory: Memory) -> Memory:
+            shown = form.get(f"version-{memory.id}", version_of(memory))
+            if memory.id not in edited and shown != version_of(memory):
+                raise ConflictError(f"Memory {memory.id} was changed meanwhile. Look at it again.")
+            return then(workspace, store, memory)
+
+        return act
+
+    def act() -> Notice:
+        edits, said = _save_cards(library, form)
+        ticked, only = form.getlist("id"), form.getlist("only")
+        done = Notice("" if said else "Nothing changed.")
+        if action != "edit":
+            verb, then = _ACTS[action]
+            done = _for_each(library, only or ticked, verb, as_it_was_shown(then, edits))
+        for before, after in done.changes:
+            edits[after.id] = Change(edits[after.id].before if after.id in edits else before, after)
+        text = " ".join([*said, done.text]).strip()
+        return Notice(text, list(edits.values()), done.refusals, ticked if only else [])
+
+    return _answer(request, form, act)
 
 
 @router.post("/undo")
@@ -133,31 +193,29 @@ def change(
 
     def act() -> Notice:
         workspace, store, before = _open(library, memory_id)
-        edited, is_masked = _save(workspace, store, before, form)
-        said = ["Saved, with secrets masked." if is_masked else "Saved."]
-        if action != "edit":
-            verb, then = _ACTS[action]
-            then(workspace, store, edited)
-            said = [*said, f"{verb}."] if edited != before else [f"{verb}."]
+        try:
+            edited, said = _save(workspace, store, before, form)
+            if action != "edit":
+                verb, then = _ACTS[action]
+                then(workspace, store, edited)
+                said.append(f"{verb}.")
+        except RemnicError as error:
+            raise _NotSavedError(library, memory_id, form, error) from None
         after = _open(library, memory_id)[2]
-        return Notice(" ".join(said), [Change(before, after)] if after != before else [])
+        changes = [Change(before, after)] if after != before else []
+        return Notice(" ".join(said) or "Nothing changed.", changes)
 
-    try:
-        return _answer(request, form, act, memory_url(memory_id))
-    except RemnicError as error:
-        workspace, _, memory = _open(library, memory_id)
-        is_conflict = isinstance(error, ConflictError)
-        values = _about(workspace, memory)
-        values.update(fields=typed_into(memory, form), error=str(error), is_conflict=is_conflict)
-        return render("memory.html", 409 if is_conflict else 400, **values)
+    return _answer(request, form, act, memory_url(memory_id))
 
 
-def _save(workspace: Workspace, store: Store, memory: Memory, form: Form) -> tuple[Memory, bool]:
-    """Return the memory as saved, and whether anything was masked."""
+def _save(
+    workspace: Workspace, store: Store, memory: Memory, form: Fields
+) -> tuple[Memory, list[str]]:
+    """Return the memory as saved, and what to tell the user."""
     stored = fields_of(memory)
     new = {name: text for name, text in typed_into(memory, form).items() if text != stored[name]}
     if not new:
-        return memory, False
+        return memory, []
     if form.get("version", version_of(memory)) != version_of(memory):
         raise ConflictError("This memory was changed after you opened it, so nothing was saved.")
     lists = {name: new[name].splitlines() for name in ("refs", "tags", "when") if name in new}
@@ -173,4 +231,5 @@ def _save(workspace: Workspace, store: Store, memory: Memory, form: Form) -> tup
         always=bool(new["always"]) if "always" in new else None,
         only_if_unchanged=True,
     )
-    return edited.memory, bool(edited.masked)
+    saved = "Saved, with secrets masked." if edited.masked else "Saved."
+    return edited.memory, [saved, *editing.sharing_remarks(memory, edited.memory)]
