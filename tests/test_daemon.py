@@ -81,6 +81,21 @@ def test_twenty_hooks_from_cold_leave_one_daemon(api):
     assert (data_folder() / entry.SOCKET_NAME).stat().st_mode & 0o077 == 0
 
 
+def test_a_hook_waits_out_the_slow_start_of_its_own_daemon(api, home, monkeypatch):
+    only_a_slow_daemon_can_answer = """
+import sys, time
+def delay(event, args):
+    if event == "import" and args[0] == "remnic.hooks.handler":
+        assert "remnic.hooks.daemon" in sys.orig_argv
+        time.sleep(3)
+sys.addaudithook(delay)
+"""
+    write(home, {"site/sitecustomize.py": only_a_slow_daemon_can_answer})
+    monkeypatch.setenv("PYTHONPATH", str(home / "site"))
+    code = "from remnic.hooks import entry as e; e.DAEMON_WAIT_S, e.GIVE_UP_S = 3, 25; e.main()"
+    assert FACT in hook(event(api), [sys.executable, "-c", code, "claude-code"])
+
+
 def test_start_status_stop():
     assert daemon() == {"running": False, "pid": None}
     started = daemon("start")

@@ -10,6 +10,8 @@ from remnic.deadline import within
 from remnic.errors import RemnicError
 from remnic.hooks import control, entry, wire
 
+_TIME_TO_PRINT_S = 0.05
+
 
 def _prepare_last_words(client: str, payload: bytes) -> None:
     """If time runs out, a "remember that" must not vanish without a word."""
@@ -25,13 +27,15 @@ def answer_slowly(
 ) -> bytes:
     config_file = Path(config) if config else None
     _prepare_last_words(client, payload)
+    gives_up = deadline - entry.DAEMON_WAIT_S + entry.GIVE_UP_S
     if control.HAS_SOCKETS and not daemon_failed:
         with suppress(OSError, RemnicError):
             data_folder = load_user_config(config_file).data_dir
             connection = control.connect_or_start(data_folder, config_file, deadline)
-            return entry.exchange(connection, client, config, payload, deadline)
+            # A new daemon gets all the time: starting its work over here could not overtake it.
+            return entry.exchange(connection, client, config, payload, gives_up - _TIME_TO_PRINT_S)
 
     from remnic.hooks.handler import Request, respond
 
-    with within(deadline - entry.DAEMON_WAIT_S + entry.GIVE_UP_S - time.monotonic()):
+    with within(gives_up - time.monotonic()):
         return respond(Request(client, config_file, payload)).output
