@@ -18,6 +18,7 @@ NEARLY_SECRETS = [
     *("a", "a:", "://a:", "://a:b@", "eyJ", "eyJaaaaaaaaa.", "sk-", "password=", "password='"),
     *("token: ", "bearer a", "-----BEGIN PRIVATE KEY-----", "-u a", "1", " "),
     *("user ", "key=a", "password=a;a", "token for a ", "<token>", "sshpass ", "://a:b@a/"),
+    *("pwd.", "Password", "pwd=1", "pwd("),
 ]
 
 

@@ -135,6 +135,12 @@ def test_what_follows_a_secret_is_kept(text, masked):
     assert mask_secrets(text)[0] == masked
 
 
+@pytest.mark.parametrize("name", ["password=", "the token is "])
+def test_a_long_secret_is_masked_to_its_end(name):
+    masked, [kind] = mask_secrets(f"{name}{'q7Xk2Zr9' * 100}.\nNext")
+    assert masked == f"{name}[masked:{kind}].\nNext"
+
+
 @pytest.mark.parametrize("text", HARMLESS)
 def test_what_is_no_secret_is_left_alone(text):
     assert mask_secrets(text) == (text, [])

@@ -53,6 +53,9 @@ _WITH_A_SIGN = re.compile(
     r"(?=.*\d)(?=.*[A-Za-z]{2})(?=.*[!@#$%^&*?])[A-Za-z0-9][\w!@#$%^&*?.-]{7,}"
 )
 _MOST_WORDS, _MOST_CHARS, _MOST_LINES = 14, 160, 4
+# A value is judged by its start: in minified code, every name would read the same long run again.
+_JUDGED_CHARS = 200
+_CLOSING = ".,;:)]}>"
 
 
 def named_secrets(text: str) -> Iterator[tuple[int, int, str]]:
@@ -79,22 +82,26 @@ def _value_after(text: str, name: re.Match[str]) -> tuple[int, int] | None:
         ):
             break
         is_quoted = gap.endswith(("'", '"', "`"))
-        whole = _taken(_BARE, text, at)
-        label = _taken(_LABEL, text, at)
-        value = whole.rstrip(".,;:)]}>")
+        ahead = text[at : at + _JUDGED_CHARS]
+        whole, label = _taken(_BARE, ahead, 0), _taken(_LABEL, ahead, 0)
+        value = whole.rstrip(_CLOSING)
         if distance == 0 and may_be_plain and not rest and _ASSIGNS.fullmatch(gap):
             assigned = _taken(_QUOTED, text, at) if is_quoted else value
             if _is_literal(assigned, name, gap, text[at + len(whole) : at + len(whole) + 2]):
-                return at, at + len(assigned)
+                return (at, at + len(assigned)) if is_quoted else _bare_span(text, at)
         is_introduced = distance == 0 or previous in _LINKING_WORDS or bool(_INTRODUCES.search(gap))
         is_near = may_be_plain and is_introduced and (not lines or previous in ("value", "default"))
         if not label and _looks_made_up(value, bool(name["password"] or name["account"]), is_near):
-            return at, at + len(value)
+            return _bare_span(text, at)
         word = label or whole or text[at]
         previous, at = word.lower(), at + len(word)
         if word.startswith("masked") or (_TELLING.search(word) and not name["password"]):
             break  # done already, or the next name takes over
     return None
+
+
+def _bare_span(text: str, at: int) -> tuple[int, int]:
+    return at, at + len(_taken(_BARE, text, at).rstrip(_CLOSING))
 
 
 def _taken(pattern: re.Pattern[str], text: str, at: int) -> str:
