@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests import drive_more
+from tests.real_clients import driver
 from tests.support import at, commit, need, run_remnic, texts, write
 
 NAMES = {"gemini": "gemini-cli", "copilot": "copilot-cli", "opencode": "opencode"}
@@ -22,8 +22,7 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
     assert run_remnic("connectors", "install", NAMES[client]).returncode == 0
 
     def run(folder, prompt, *steps):
-        approval = ["--allow-tool=remnic"] if client == "copilot" else []
-        result = drive_more.run(client, prompt, steps, repo=folder, home=home, args=approval)
+        result = driver.run(client, prompt, steps, repo=folder, home=home)
         assert (result.returncode, result.unused_steps) == (0, []), result.stderr
         return result
 
