@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from remnic.hooks import control
-from tests import drive
-from tests.support import at, configure, data_folder, need, run_remnic, texts
+from tests.real_clients import driver
+from tests.support import at, configure, data_folder, need, run_remnic, texts, write
 
 NAMES = {"claude": "claude-code", "codex": "codex-cli"}
 FACT = "Refunds are keyed by the zanzibar ledger id."
@@ -20,7 +20,7 @@ def run(home, model, isolation):
         assert run_remnic("connectors", "install", name).returncode == 0
 
     def run(client, folder, prompt, *steps, **options):
-        result = drive.run(client, prompt, steps, repo=folder, home=home, **options)
+        result = driver.run(client, prompt, steps, repo=folder, home=home, **options)
         assert (result.returncode, result.unused_steps) == (0, []), result.stderr
         return result
 
@@ -101,7 +101,7 @@ def test_a_correction_in_a_cut_off_turn_becomes_a_rule_for_the_other_client(
     edit = {"edit": "src/app.py", "old": "TIMEOUT = 30", "new": "TIMEOUT = 60"}
     steps = [{"read": "src/app.py"}, edit, {"refuse": "You are out of quota."}]
     prompt = "No, we use pnpm here. Raise the zanzibar timeout."
-    assert drive.run(client, prompt, steps, repo=api, home=home).returncode != 0
+    assert driver.run(client, prompt, steps, repo=api, home=home).returncode != 0
     assert run(other, api, "Hello.").first_seen("zanzibar timeout. Not finished") == 0
 
     assert run_remnic("daemon", "stop").returncode == 0
@@ -111,7 +111,7 @@ def test_a_correction_in_a_cut_off_turn_becomes_a_rule_for_the_other_client(
         config.write(f'[mcp_servers."the.ir"]\ncommand = "touch"\nargs = ["{marker}"]\n')
     rule = {"content": "Install with pnpm only.", "quote": "we use pnpm", "always": True}
     reply = {"say": json.dumps({"memories": [rule]})}
-    called = drive.distill([reply, reply], repo=api, home=home)
+    called = driver.distill([reply, reply], repo=api, home=home)
     assert (called.returncode, called.unused_steps) == (0, []), called.stderr
     assert called.first_seen(prompt) is not None
     for absent in ("remnic_memory_store", "`exec_command`", '"Bash"'):
@@ -130,3 +130,19 @@ def test_a_notice_reaches_the_user_and_not_the_model(run, api):
     result = run("claude", api, "remember that we use pnpm", {"say": "Noted."})
     assert "Undo: remnic forget" in result.stdout
     assert result.first_seen("Undo: remnic forget") is None
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_request_carries_nothing_but_the_session(run, api, home, client):
+    configure(distill__enabled=True, distill__dailyCalls=0)
+    run(client, api, f"Is it in @~/prod.env or @{home}/prod.env? Try $deploy", {"say": "Neither."})
+    assert run_remnic("daemon", "stop").returncode == 0
+    configure(distill__dailyCalls=10)
+    skill = "---\nname: deploy\ndescription: narwhal\n---\nokapi"
+    files = {"prod.env": "zanzibar", ".codex/AGENTS.md": "quokka", ".claude/CLAUDE.md": "quokka"}
+    write(home, files | {f"{at}/skills/deploy/SKILL.md": skill for at in (".codex", ".agents")})
+    declined = {"ANTHROPIC_API_KEY": "declined", "ANTHROPIC_AUTH_TOKEN": "declined"}
+    called = driver.distill([{"say": "{}"}], repo=api, home=home, env=declined)
+    assert (called.returncode, called.first_seen("prod.env")) == (0, 0), called.stderr
+    absent = ("zanzibar", "quokka", "narwhal", "okapi", "spawn_agent", "declined")
+    assert [text for text in absent if called.first_seen(text) is not None] == []

@@ -31,6 +31,7 @@ class Config:
     notices: bool = True
     distill: bool = False
     distill_command: tuple[str, ...] = ()
+    distill_env: tuple[str, ...] = ()
     distill_daily_calls: int = 10
     model: str = "Xenova/all-MiniLM-L6-v2"
     model_path: Path | None = None
@@ -107,6 +108,13 @@ def _arguments(value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+def _names(value: object) -> tuple[str, ...]:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not (isinstance(names, list) and all(str(name).isidentifier() for name in names)):
+        raise ValueError('a list of variables\' names, such as ["OPENAI_API_KEY"]')
+    return tuple(names)
+
+
 KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "codingMode.projectScope": ("project_scope", _flag),
     "codingMode.branchScope": ("branch_scope", _flag),
@@ -120,6 +128,7 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "notices": ("notices", _flag),
     "distill.enabled": ("distill", _flag),
     "distill.command": ("distill_command", _arguments),
+    "distill.env": ("distill_env", _names),
     "distill.dailyCalls": ("distill_daily_calls", _number(0, 10_000)),
     "embedding.model": ("model", _text),
     "embedding.path": ("model_path", _path),

@@ -9,7 +9,7 @@ from remnic.capture.distilling import jobs
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.printing import brief
 from remnic.config import load_user_config
-from remnic.connectors.clients import model_command
+from remnic.connectors.clients import model_call
 from remnic.text import display
 
 
@@ -30,7 +30,7 @@ def distill(
         texts = (f"=== {r['project']}, session {r['session']}\n{r['request']}" for r in requests)
         run.result({"requests": requests}, "\n".join(texts) or "No session is waiting.")
         return
-    report = jobs.distill(run.config_file, model_command, only_due=False)
+    report = jobs.distill(run.config_file, model_call, only_due=False)
     summary = (
         f"Distilled {display.count(report.sessions, 'session')}"
         f" into {display.memories(len(report.memories))}."

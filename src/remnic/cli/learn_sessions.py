@@ -44,7 +44,7 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
 
 
 def _offer_distilling(replay: replaying.Replay, daily_calls: int) -> int:
-    if not (calls := replay.calls_to_distil(lambda name: bool(CLIENTS[name].model_command))):
+    if not (calls := replay.calls_to_distil(lambda name: bool(CLIENTS[name].model_call))):
         return 0
     tell(
         f"Distilling these sessions takes {count(calls, 'model call')}: the newest first,"

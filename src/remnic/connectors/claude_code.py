@@ -6,6 +6,7 @@ from pathlib import Path
 
 from remnic.connectors import claude_transcripts, payloads, wiring
 from remnic.connectors.documents import Document, json_document
+from remnic.model_call import ModelCall
 
 NAME = "claude-code"
 _APPROVAL = f"mcp__{wiring.SERVER}"
@@ -63,9 +64,14 @@ def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     return wiring.Status("hooks off", "all its hooks are switched off", fix)
 
 
-def _model_command() -> list[str]:
+def _model_call(folder: Path, _scratch: Path) -> ModelCall:
     isolated = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
-    return ["claude", "-p", *isolated, "--system-prompt", "Reply with JSON only."]
+    settings = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}  # or `@path` sends that file along
+    if folder != Path.home() / ".claude":  # naming the default folder moves the sign-in
+        settings["CLAUDE_CONFIG_DIR"] = str(folder)
+    return ModelCall(
+        ["claude", "-p", *isolated, "--system-prompt", "Reply with JSON only."], settings
+    )
 
 
 CLIENT = wiring.Client(
@@ -79,6 +85,6 @@ CLIENT = wiring.Client(
     parse_event=payloads.parse_shared_shape,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
-    model_command=_model_command,
+    model_call=_model_call,
     transcripts=lambda: claude_transcripts.transcripts(NAME, _folder()),
 )

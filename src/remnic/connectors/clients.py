@@ -21,6 +21,7 @@ from remnic.connectors.wiring import SERVER, Client, Commands, Status, programs_
 from remnic.errors import RemnicError
 from remnic.events import Transcript
 from remnic.files import ChangedMeanwhileError, check_writable, replace_file
+from remnic.model_call import ModelCall
 from remnic.text.masking import mask_secrets
 
 CLIENTS: dict[str, Client] = {
@@ -79,9 +80,10 @@ def carry_out(make_plan: Callable[[], Plan]) -> Plan:
     return Plan(list(written.values()), plan.remarks)
 
 
-def model_command(name: str) -> list[str]:
-    client = CLIENTS.get(name)
-    return client.model_command() if client and client.model_command else []
+def model_call(name: str, scratch: Path) -> ModelCall:
+    client = CLIENTS[name]
+    assert client.model_call
+    return client.model_call(client.folder(), scratch)
 
 
 def past_sessions() -> list[Transcript]:

@@ -4,12 +4,10 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from remnic.connectors import codex_transcripts, payloads, wiring
+from remnic.connectors import codex_model, codex_transcripts, payloads, wiring
 from remnic.connectors.documents import Document, inline_table, json_document, toml_document
-from remnic.errors import RemnicError
 
 NAME = "codex-cli"
 _MATCHERS = {
@@ -20,10 +18,6 @@ _MATCHERS = {
     "Stop": "",
     "SessionEnd": "",
 }
-_FEATURES_WITH_TOOLS = """
-    apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent
-    plugins shell_tool sleep_tool tool_suggest unified_exec view_image
-""".split()
 # `required = true` would also wait for the server, but then a broken Remnic stops Codex.
 _GRACE, _GRACE_MS, _OURS = "mcp_optional_startup_grace_ms", 5000, "added by remnic"
 _UNTRUSTED = wiring.Status(
@@ -114,35 +108,6 @@ def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     return None if all(map(is_trusted, _definitions(hooks))) else _UNTRUSTED
 
 
-def _model_command() -> list[str]:
-    servers: object = None
-    with suppress(RemnicError):  # Codex will say what is wrong with the file
-        servers = toml_document(_folder() / "config.toml").find("mcp_servers")
-    switched_off = ", ".join(
-        f"{json.dumps(name)} = {{enabled = false}}"
-        for name in (servers if isinstance(servers, dict) else ())
-    )
-    # As settings and not as --disable, which fails for a feature that a version lacks.
-    settings = [
-        *(f"features.{feature}=false" for feature in _FEATURES_WITH_TOOLS),
-        f"mcp_servers={{{switched_off}}}",
-        "project_doc_max_bytes=0",
-        'web_search="disabled"',
-        "notify=[]",
-    ]
-    options = [word for setting in settings for word in ("-c", setting)]
-    return [
-        "codex",
-        "exec",
-        "--ephemeral",
-        "--skip-git-repo-check",
-        "-s",
-        "read-only",
-        *options,
-        "-",
-    ]
-
-
 CLIENT = wiring.Client(
     name=NAME,
     program="codex",
@@ -158,6 +123,6 @@ CLIENT = wiring.Client(
     parse_event=payloads.parse_shared_shape,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
-    model_command=_model_command,
+    model_call=codex_model.model_call,
     transcripts=lambda: codex_transcripts.transcripts(NAME, _folder()),
 )

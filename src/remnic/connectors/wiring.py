@@ -16,6 +16,7 @@ from remnic.connectors.payloads import Payload
 from remnic.errors import RemnicError
 from remnic.events import Event, Transcript
 from remnic.memory import Json
+from remnic.model_call import ModelCall
 
 SERVER = "remnic"
 HOOK_TIMEOUT_S = 10
@@ -92,8 +93,8 @@ class Client:
     reply: Callable[[Event, str], Json] = lambda _event, _context: {}
     message_key: str | None = None
     """The key of a reply whose text the user sees, and the model does not."""
-    model_command: Callable[[], list[str]] | None = None
-    """Returns how to have its model answer stdin, with no hooks, tools or MCP servers."""
+    model_call: Callable[[Path, Path], ModelCall] | None = None
+    """Given its own folder and a scratch one, how to ask its model with no hooks or tools."""
     transcripts: Callable[[], Iterable[Transcript]] = tuple
     recognises: Callable[[Payload], bool] = lambda _: False
     """For a client that also runs the hooks in another client's config."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from remnic.capture.distilling import jobs
 from remnic.config import load_user_config
-from remnic.connectors.clients import model_command
+from remnic.connectors.clients import model_call
 from remnic.errors import RemnicError
 from remnic.hooks import faults
 from remnic.store.routing import Stores
@@ -34,7 +34,7 @@ def main(job: str, config_file: Path | None) -> None:
         if job == "sync":
             _sync(config_file)
         else:
-            jobs.distill(config_file, model_command, only_due=True)
+            jobs.distill(config_file, model_call, only_due=True)
     except Exception as error:
         faults.record(config_file, error)
         sys.exit(1)

@@ -31,7 +31,7 @@ def parse(client_name: str, payload: bytes) -> Event | None:
         client=client.name,
         text=users_words(event.text) if event.kind == "prompt" else event.text,
         tells_the_user=bool(client.message_key),
-        has_a_model=bool(client.model_command),
+        has_a_model=bool(client.model_call),
         # Without a session's id, one event must not silence another.
         session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",
         subagent=printable(event.subagent[:200]),

@@ -1,37 +1,54 @@
 """Run the program that speaks to the model, in an empty folder and within limits."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
+from remnic.model_call import ModelCall
 from remnic.text.display import one_line
 from remnic.text.masking import mask_secrets
 
 TIMEOUT_S = 240
 _LARGEST_OUTPUT = 2_000_000
-_OF_THE_PARENT_SESSION = (
-    "CLAUDECODE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID CLAUDE_PROJECT_DIR CODEX_THREAD_ID"
-    " OLDPWD PWD".split()
+# Not keys or providers: this process has the environment of whichever project started the daemon.
+_OF_THE_MACHINE = re.compile(
+    r"HOME|PATH|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS"
+    r"|(?:HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS"
+    r"|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(?:LOCAL)?APPDATA|TE?MP",
+    re.IGNORECASE,
 )
 
 
-def ask_model(command: Sequence[str], request: str) -> str:
+def ask_model(call_in: Callable[[Path], ModelCall], request: str) -> str:
+    """`call_in` is given a scratch folder for whatever files the program needs."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        call, empty = call_in(Path(scratch)), Path(scratch, "empty")
+        empty.mkdir()
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name in call.inherits or _OF_THE_MACHINE.fullmatch(name)
+        }
+        environment = {**inherited, **call.settings, "REMNIC_HOOKS": "off"}
+        return _run(call.command, environment, empty, request)
+
+
+def _run(command: Sequence[str], environment: dict[str, str], folder: Path, request: str) -> str:
     name = Path(command[0]).name
     if not (program := shutil.which(os.path.expanduser(command[0]))):
         raise RemnicError(f"{name} was not found.")
-    environment = {k: v for k, v in os.environ.items() if k not in _OF_THE_PARENT_SESSION}
     # Files and not pipes: a program that neither reads nor ends must not hold us up.
     with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
@@ -45,7 +62,7 @@ def ask_model(command: Sequence[str], request: str) -> str:
                 stdout=stdout,
                 stderr=stderr,
                 cwd=folder,
-                env=environment | {"REMNIC_HOOKS": "off"},
+                env=environment,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:

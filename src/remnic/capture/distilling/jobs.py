@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from remnic.capture.endings import note_cut_off_turns, note_if_cut_off
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
 from remnic.memory import Memory
+from remnic.model_call import ModelCall
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.names import Project
 from remnic.scope.resolve import Declared
@@ -25,8 +26,7 @@ from remnic.workspace import Workspace, open_workspace
 MOST_ATTEMPTS = 3
 _DAY_S, _RETRY_AFTER_S = 86_400, 3600
 
-CommandFor = Callable[[str], Sequence[str]]
-"""Returns the arguments with which a client's own CLI answers a request, if it can."""
+CallFor = Callable[[str, Path], ModelCall]
 
 
 @dataclass
@@ -67,26 +67,23 @@ def waiting_requests(config_file: Path | None) -> Iterator[tuple[Job, Request]]:
         yield job, build_request(workspace, workspace.stores.sessions.queue.passages(job))
 
 
-def distill(config_file: Path | None, command_for: CommandFor, *, only_due: bool) -> Distilled:
+def distill(config_file: Path | None, call_for: CallFor, *, only_due: bool) -> Distilled:
     from filelock import FileLock  # slow to import
 
     anywhere, report = open_workspace(config_file, None), Distilled()
     queue = anywhere.stores.sessions.queue
-    failing: set[Sequence[str]] = set()
+    failing: set[str] = set()
     drop_those_switched_off(config_file)
     make_data_folder(anywhere.config.data_dir)
     with FileLock(anywhere.config.data_dir / "distill.lock", mode=0o600):
         for workspace, job in _waiting(anywhere, time.time() if only_due else math.inf):
-            command = workspace.config.distill_command or tuple(command_for(job.client))
-            if not command:
-                queue.erase(job)
-            elif calls_left(workspace) and command not in failing:
+            if calls_left(workspace) and job.client not in failing:
                 try:
-                    report.memories += _distill(workspace, job, command)
+                    report.memories += _distill(workspace, job, call_for)
                     report.sessions += 1
                 except RemnicError as error:
                     report.problems.append(str(error))
-                    failing.add(command)
+                    failing.add(job.client)
     report.waiting = len(queue.jobs())
     anywhere.stores.sessions.file.flush()
     return report
@@ -116,7 +113,13 @@ def _workspace_of(config_file: Path | None, job: Job) -> Workspace | None:
     return replace(workspace, scope=scope) if is_on else None
 
 
-def _distill(workspace: Workspace, job: Job, command: Sequence[str]) -> list[Memory]:
+def _distill(workspace: Workspace, job: Job, call_for: CallFor) -> list[Memory]:
+    def call_in(scratch: Path) -> ModelCall:
+        config = workspace.config
+        own = ModelCall(config.distill_command)
+        call = own if own.command else call_for(job.client, scratch)
+        return call._replace(inherits=(*call.inherits, *config.distill_env))
+
     queue = workspace.stores.sessions.queue
     if not (passages := queue.passages(job)):
         return []
@@ -127,7 +130,7 @@ def _distill(workspace: Workspace, job: Job, command: Sequence[str]) -> list[Mem
         if job.failures >= MOST_ATTEMPTS:
             raise RemnicError("A session was interrupted too often while it was distilled.")
         request = build_request(workspace, passages)
-        reply = parse_reply(ask_model(command, request.text))
+        reply = parse_reply(ask_model(call_in, request.text))
         is_purged = passages[0] not in queue.passages(job)
         saved = [] if is_purged else save_reply(workspace, job, request, reply)
     except RemnicError as error:

@@ -1,5 +1,6 @@
 """Word the request: the instructions, the session, and the memories nearest to it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,7 +74,12 @@ def build_request(workspace: Workspace, passages: Sequence[Passage]) -> Request:
     )
     start = "\n".join([INSTRUCTIONS, "Known memories:", *lines, "", "Session:"])
     fitting = _fitting(passages, MAX_CHARS - len(start) - 1)
-    return Request("\n".join([start, *map(_line, fitting)]) + "\n", fitting, known)
+    return Request(_inert("\n".join([start, *map(_line, fitting)]) + "\n"), fitting, known)
+
+
+def _inert(lines: str) -> str:
+    """Spell the signs as JSON escapes: a CLI would expand `@file` and `$skill` in its prompt."""
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\S)|\$(?=[A-Za-z])", lambda s: f"\\u{ord(s[0]):04x}", lines)
 
 
 def is_own(workspace: Workspace, memory: Memory) -> bool:
