@@ -59,15 +59,15 @@ def _routes():
 
 
 def _python():
+    """Only what the docs show is promised. `Memory` and `Scope` are read, and never made."""
     folder = type(remnic.Remnic(None).at(Path.cwd()))
-    for kind in (*(getattr(remnic, name) for name in remnic.__all__), folder):
-        names = [name for name in vars(kind) if not name.startswith("_")]
-        if dataclasses.is_dataclass(kind):
-            names += [field.name for field in dataclasses.fields(kind)]
-        yield from (f"python {kind.__name__}.{name}" for name in names)
-        yield from _signature(f"python {kind.__name__}", kind)
-        for name in names:
-            if inspect.isroutine(member := getattr(kind, name, None)):
+    yield from (f"python {name}" for name in remnic.__all__)
+    yield from (f"python Memory.{field.name}" for field in dataclasses.fields(remnic.Memory))
+    yield f"python Scope.{remnic.Scope.namespace.fget.__name__}"
+    for kind in (remnic.Remnic, folder):
+        for name in (name for name in vars(kind) if not name.startswith("_")):
+            yield f"python {kind.__name__}.{name}"
+            if inspect.isroutine(member := getattr(kind, name)):
                 yield from _signature(f"python {kind.__name__}.{name}", member)
 
 

@@ -59,6 +59,23 @@ def test_every_released_postgres_database_opens_whole(api, postgres, cli, model,
     assert at(api).remember("Written after the upgrade.") in at(api).list()
 
 
+@fixtures("releases/*")
+def test_a_releases_data_folder_opens_whole(api, cli, fixture):
+    shutil.copytree(fixture / "data", data_folder())
+    assert cli.text(api, "export", "--all") == (fixture / "export.jsonl").read_text()
+    configure(distill__enabled=True)
+    [waiting] = cli(api, "distill", "--dry-run")["requests"]
+    for words in ("always go through make migrate", "no config file", "Fixed the refund."):
+        assert words in waiting["request"]
+
+
+@fixtures("releases/*")
+def test_a_releases_export_and_sync_file_are_read(api, home, cli, fixture):
+    assert cli(api, "sync", shutil.copytree(fixture / "sync", home / "carried"))["added"] == 2
+    cli(api, "import", fixture / "export.jsonl")
+    assert len(at(api).list()) == 5
+
+
 def test_the_present_schemas_have_their_fixtures():
     assert (DATA / f"stores/schema{len(sqlite_schema.MIGRATIONS)}.db").exists()
     assert (DATA / f"stores/postgres{len(postgres_schema.MIGRATIONS)}.sql").exists()
