@@ -13,7 +13,6 @@ from unittest import mock
 from recall import Figures, Json, read_lines, without_cues
 from sandbox import MODEL_HELP, Sandbox, fetched_model, sandbox
 
-from remnic.config import Config
 from remnic.dates import parse_time
 from remnic.recall import tuning
 from remnic.recall.indexing import fill_vectors
@@ -25,7 +24,7 @@ from remnic.text.embedder import Embedder
 from remnic.transfer.importing import import_path
 from remnic.workspace import Workspace, open_workspace
 
-SHIPPED = tuning.tuning_for(Config.model)
+SHIPPED = tuning.TUNING
 GRID = {
     "floor": (0.245, 0.26, 0.275, 0.29, 0.305),
     "broadness": (0.4, 0.6, 0.8),
@@ -81,7 +80,7 @@ def measure(trial: Trial) -> Figures:
 
 
 def run(trials: list[Trial], **changes: float) -> Results:
-    with mock.patch.dict(tuning.BY_MODEL, {Config.model: replace(SHIPPED, **changes)}):
+    with mock.patch.object(tuning, "TUNING", replace(SHIPPED, **changes)):
         return {trial: measure(trial) for trial in trials}
 
 

@@ -62,9 +62,9 @@ def test_a_committed_file_only_narrows(api, cli, home):
     configure(codingMode__globalFallback=False)
     widening = {"codingMode": {"projectScope": False, "globalFallback": True}, "dataDir": "stolen"}
     write(api, {"remnic.config.json": json.dumps(widening)})
-    assert at(api).scope.readable_namespaces == ("default", "global")
+    assert list(cli(api, "status")["namespaces"]) == ["default", "global"]
     commit(api)
-    assert at(api).scope.readable_namespaces == ("project-origin-1e4128db",)
+    assert list(cli(api, "status")["namespaces"]) == ["project-origin-1e4128db"]
     assert cli(api, "config", "get", "dataDir") == str(home / ".local/share/remnic")
     assert "can only narrow" in cli.text(api, "doctor")
 

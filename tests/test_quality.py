@@ -4,7 +4,6 @@ from dataclasses import fields, replace
 
 import pytest
 
-from remnic.config import Config
 from remnic.recall import tuning
 from remnic.recall.search import search
 from remnic.registry import log_key
@@ -95,9 +94,9 @@ def test_every_answer_is_right(workspace):
 
 
 def test_no_term_can_be_removed_unnoticed(workspace, monkeypatch):
-    shipped, unnoticed = tuning.tuning_for(Config.model), []
+    shipped, unnoticed = tuning.TUNING, []
     for term in sorted(TERMS - TESTED_ELSEWHERE):
         without = replace(shipped, **{term: 9 if term == "near_the_best" else 0})
-        monkeypatch.setitem(tuning.BY_MODEL, Config.model, without)
+        monkeypatch.setattr(tuning, "TUNING", without)
         unnoticed += [] if wrong_answers(workspace) else [term]
     assert unnoticed == []

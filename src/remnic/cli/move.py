@@ -17,7 +17,7 @@ def move(
     memory_ids: Annotated[list[str], Argument(metavar="ID...")],
     scope: Annotated[
         Literal["project", "branch", "global", "default"] | None,
-        Option("--scope", "--to", help="Default: where `remember` would write."),
+        Option("--scope", help="Default: where `remember` would write."),
     ] = None,
 ) -> None:
     """Move memories from anywhere into a scope of this folder."""

@@ -12,7 +12,7 @@ import numpy as np
 from remnic.decoding import well_formed
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, is_finding, space_of
-from remnic.recall import ranking, usual
+from remnic.recall import ranking, tuning, usual
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import Hit, choose, newer_first, standing_out
 from remnic.recall.indexing import vector_label
@@ -27,7 +27,6 @@ from remnic.recall.query import (
 )
 from remnic.recall.renames import with_former_names
 from remnic.recall.review import asks_for_review, files_under_review
-from remnic.recall.tuning import tuning_for
 from remnic.sources import policy
 from remnic.store.evidence import Candidates, Floats, Probe, Statistics, concatenate
 from remnic.store.protocol import Store, Trait
@@ -154,7 +153,7 @@ class _Run:
 
     def __init__(self, workspace: Workspace, spaces: Sequence[Space]) -> None:
         self._workspace = workspace
-        self._tuning = tuning_for(workspace.config.model)
+        self._tuning = tuning.TUNING
         self._warnings: list[str] = []
         self._sources: dict[Store, list[Space]] = defaultdict(list)
         for space in spaces:

@@ -38,7 +38,7 @@ class Tuning:
     """How far below the most relevant memory another may be."""
 
 
-_MINILM = Tuning(
+TUNING = Tuning(
     words=0.7,
     detail=0.03,
     rule=0.07,
@@ -55,10 +55,4 @@ _MINILM = Tuning(
     eagerness=0.07,
     near_the_best=0.1,
 )
-
-BY_MODEL = {"Xenova/all-MiniLM-L6-v2": _MINILM}
-
-
-def tuning_for(model: str) -> Tuning:
-    """A model that has not been measured gets the default model's numbers."""
-    return BY_MODEL.get(model, _MINILM)
+"""Measured with the default model, and used with any other too."""

@@ -33,10 +33,6 @@ class Scope:
         except RemnicError:
             return None
 
-    @property
-    def readable_namespaces(self) -> tuple[str, ...]:
-        return tuple(space.namespace for space in read_spaces(self))
-
 
 def project_in(scope: Scope) -> Project | None:
     return Project(scope.project_id, scope.project) if scope.project_id else None
