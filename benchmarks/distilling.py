@@ -10,9 +10,9 @@ from pathlib import Path
 from recall import Json, read_lines
 from sandbox import sandbox
 
-from remnic.capture.distilling.material import passage
-from remnic.capture.distilling.reply import parse_reply
-from remnic.capture.distilling.request import MOST_MEMORIES, build_request
+from remnic.capture.lessons.material import passage
+from remnic.capture.lessons.reply import parse_reply
+from remnic.capture.lessons.request import MOST_MEMORIES, build_request
 from remnic.store.distill_queue import Passage
 from remnic.workspace import open_workspace
 

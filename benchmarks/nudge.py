@@ -6,7 +6,7 @@ from statistics import mean
 
 from recall import read_lines
 
-from remnic.capture.lasting import may_be_lasting
+from remnic.capture.nudge import may_be_lasting
 from remnic.connectors.wrappers import users_words
 
 

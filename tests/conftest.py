@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from remnic import daemon_control
 from remnic.cli.main import main
 from remnic.config import Config
 from remnic.errors import RemnicError
-from remnic.hooks import control
 from remnic.store import routing
 from remnic.text.model import fetch_model, model_folder
 from tests.postgres import Postgres
@@ -46,8 +46,8 @@ def home(tmp_path_factory, monkeypatch):
         '[protocol "file"]\nallow = always\n[gc]\nauto = 0\n[maintenance]\nauto = false\n'
     )
     yield home
-    for lock in home.rglob(control.LOCK_NAME):
-        control.stop(lock.parent)
+    for lock in home.rglob(daemon_control.LOCK_NAME):
+        daemon_control.stop(lock.parent)
     routing.close_all()
 
 

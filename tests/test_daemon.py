@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 import remnic
+from remnic import daemon_control
 from remnic.config import default_file
-from remnic.hooks import control, entry
+from remnic.daemon_socket import SOCKET_NAME
 from tests.support import (
     BIN,
     at,
@@ -55,7 +56,7 @@ def daemon(command="status"):
 
 def daemons():
     listed = subprocess.check_output(["ps", "-ww", "-eo", "args="], text=True)
-    return [line for line in listed.splitlines() if f"hooks.daemon {data_folder()}" in line]
+    return [line for line in listed.splitlines() if f"daemon.server {data_folder()}" in line]
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +68,14 @@ def test_the_entry_imports_next_to_nothing():
     code = "import sys; had = set(sys.modules); import remnic.hooks.entry"
     code += "; print(*set(sys.modules) - had)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert loaded <= {"remnic", "remnic.hooks", "remnic.hooks.entry", "_socket", "time"}
+    assert loaded <= {
+        "remnic",
+        "remnic.hooks",
+        "remnic.hooks.entry",
+        "remnic.daemon_socket",
+        "_socket",
+        "time",
+    }
 
 
 def test_twenty_hooks_from_cold_leave_one_daemon(api):
@@ -78,7 +86,7 @@ def test_twenty_hooks_from_cold_leave_one_daemon(api):
         told = list(pool.map(lambda _: hook(event(api), patient), range(20)))
     assert [FACT in text for text in told] == [True] * 20
     eventually(lambda: len(daemons()) == 1)
-    assert (data_folder() / entry.SOCKET_NAME).stat().st_mode & 0o077 == 0
+    assert (data_folder() / SOCKET_NAME).stat().st_mode & 0o077 == 0
 
 
 def test_a_hook_waits_out_the_slow_start_of_its_own_daemon(api, home, monkeypatch):
@@ -86,7 +94,7 @@ def test_a_hook_waits_out_the_slow_start_of_its_own_daemon(api, home, monkeypatc
 import sys, time
 def delay(event, args):
     if event == "import" and args[0] == "remnic.hooks.handler":
-        assert "remnic.hooks.daemon" in sys.orig_argv
+        assert "remnic.daemon.server" in sys.orig_argv
         time.sleep(3)
 sys.addaudithook(delay)
 """
@@ -108,7 +116,7 @@ def test_the_daemons_threads_do_not_race_to_import(home, monkeypatch):
     spy = f"""
 import sys, threading
 def note(event, args):
-    if event == "import" and "remnic.hooks.daemon" in sys.orig_argv:
+    if event == "import" and "remnic.daemon.server" in sys.orig_argv:
         with open({str(home / "imports")!r}, "a") as log:
             print(threading.current_thread().name, file=log)
 sys.addaudithook(note)
@@ -170,7 +178,7 @@ def test_after_an_upgrade_the_new_code_answers(api, home, monkeypatch):
     shutil.copytree(Path(remnic.__file__).parent, home / "site/remnic")
     monkeypatch.setenv("PYTHONPATH", str(home / "site"))
     pid = daemon("start")["pid"]
-    (home / "site/remnic/hooks/daemon.py").touch()
+    (home / "site/remnic/daemon/server.py").touch()
     assert answers(api)
     assert eventually(lambda: answers(api) and daemon()["pid"] not in (None, pid))
 
@@ -180,7 +188,7 @@ def test_a_very_long_path_and_a_named_config(api, home):
     write(folder, {"c.json": json.dumps({"remnic": {"dataDir": "dätä"}})})
     remnic.Remnic.open(folder / "c.json").at(api).remember(FACT + " Here.")
     assert eventually(lambda: "Here." in hook(event(api), (*HOOK, "--config", folder / "c.json")))
-    assert control.running_pid(folder / "dätä")
+    assert daemon_control.running_pid(folder / "dätä")
 
 
 def test_without_unix_sockets_the_hook_does_the_work(api):

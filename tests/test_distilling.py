@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from remnic.capture.distilling import call
-from remnic.hooks import control
+from remnic import daemon_control
+from remnic.capture.lessons import call
 from tests.scripted_model import ScriptedModel
 from tests.support import (
     Session,
@@ -211,7 +211,7 @@ def test_the_daemon_distils_an_ended_session_once_though_it_is_killed(api, llm, 
     Session(api).end()
     run_remnic("daemon", "start")
     eventually(lambda: llm.requests, 60)
-    os.kill(control.running_pid(data_folder()), signal.SIGKILL)
+    os.kill(daemon_control.running_pid(data_folder()), signal.SIGKILL)
     run_remnic("daemon", "start")
     (llm.folder / "hold").unlink()
     assert texts(eventually(lambda: distilled(cli, api))) == [RULE["content"]]

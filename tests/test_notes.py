@@ -5,7 +5,7 @@ import time
 import pytest
 
 from remnic.capture import notes
-from remnic.capture.lasting import NUDGE
+from remnic.capture.nudge import NUDGE
 from remnic.connectors.wrappers import users_words
 from remnic.mcp.stdio import StdioCaller
 from remnic.mcp.tools import BY_NAME

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import remnic
-from remnic.hooks import control, entry
+from remnic import daemon_control
+from remnic.daemon_socket import SOCKET_NAME
 from remnic.store.routing import local_files
 from remnic.workspace import open_workspace
 from tests.support import BIN, at, configure, data_folder, eventually, ids_in, texts, write_lines
@@ -65,11 +66,11 @@ def pipe():
 
 
 def daemon():
-    return control.running_pid(data_folder())
+    return daemon_control.running_pid(data_folder())
 
 
 def test_the_pipe_imports_next_to_nothing():
-    code = "import sys; had = set(sys.modules); import remnic.cli.launch, remnic.hooks.pipe"
+    code = "import sys; had = set(sys.modules); import remnic.cli.launch, remnic.daemon.pipe"
     code += "; print(*(name for name in set(sys.modules) - had if 'remnic' not in name))"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert loaded <= {"_json", "_socket", "select", "time"}
@@ -102,8 +103,8 @@ def test_the_next_call_works_and_the_context_holds(
     else:
         init = home / "site/remnic/__init__.py"
         init.write_text(init.read_text().replace(remnic.__version__, "99.0.0"))
-        for name in ("daemon.py", "entry.py"):
-            (home / "site/remnic/hooks" / name).touch()
+        for name in ("server.py", "pipe.py"):
+            (home / "site/remnic/daemon" / name).touch()
     eventually(lambda: not daemon())
     configure(daemon__idleMinutes=0.02)  # so that the upgraded one leaves by itself
     assert "Saved" in call("memory_store", content="After.")
@@ -119,7 +120,7 @@ def test_a_write_in_flight_is_made_once_and_holds_up_nobody(api, web, pipe):
     with local_files(data_folder())[0].transaction():
         writer.begin("memory_store", content="The new way.", supersedes=old.id)
         assert ids_in(reader("recall", query="old way")) == [old.id]
-        assert control.answers(data_folder(), None, patience=10)
+        assert daemon_control.answers(data_folder(), None, patience=10)
         os.kill(daemon(), signal.SIGKILL)
     assert "Saved" in writer.reply()
     assert "Already saved" in writer("memory_store", content="The new way.", supersedes=old.id)
@@ -133,8 +134,8 @@ def test_it_serves_by_itself_when_the_daemon_is_stuck_or_cannot_run(api, pipe):
     assert "Saved" in pipe(api, program=program("import socket, _socket; del _socket.AF_UNIX"))(
         "memory_store", content="Without sockets."
     )
-    assert not (data_folder() / entry.SOCKET_NAME).exists()
-    call = pipe(api, program=program("from remnic.hooks import pipe; pipe._SILENCE_S = 0.2"))
+    assert not (data_folder() / SOCKET_NAME).exists()
+    call = pipe(api, program=program("from remnic.daemon import pipe; pipe._SILENCE_S = 0.2"))
     call("recall", query="sockets")
     os.kill(daemon(), signal.SIGSTOP)
     assert "Saved" in call("memory_store", content="With a stuck daemon.")

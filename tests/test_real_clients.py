@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from remnic.hooks import control
+from remnic import daemon_control
 from tests.real_clients import driver
 from tests.support import at, configure, data_folder, need, run_remnic, texts, write
 
@@ -117,7 +117,7 @@ def test_a_correction_in_a_cut_off_turn_becomes_a_rule_for_the_other_client(
     for absent in ("remnic_memory_store", "`exec_command`", '"Bash"'):
         assert absent not in json.dumps(called.requests)
     assert not marker.exists()
-    assert control.running_pid(data_folder()) is None  # a hook would have started it
+    assert daemon_control.running_pid(data_folder()) is None  # a hook would have started it
 
     configure(distill__enabled=False)
     opened = run(other, api, "Hello.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from remnic.hooks import control
+from remnic import daemon_control
 from tests.machines import Machine
 from tests.support import (
     BIN,
@@ -300,7 +300,7 @@ def test_keep_repeats_it_after_writes_and_at_session_start(api, home, cli, box):
 def test_purging_a_project_ends_its_kept_sync(api, cli, box):
     at(api).remember("Ours.")
     cli(api, "sync", box, "--keep")
-    control.stop(data_folder())
+    daemon_control.stop(data_folder())
     assert str(box) in cli(api, "projects", "purge", api, "--yes")["remains"][0]
     assert cli(api, "status")["keptSyncs"] == []
 

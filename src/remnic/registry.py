@@ -148,7 +148,7 @@ def folders_of(store: Store, project: Project) -> list[Path]:
     ]
 
 
-def note_folder(store: Store, checkout: Checkout) -> None:
+def record_folder(store: Store, checkout: Checkout) -> None:
     """Record that the folder's project has memories, so that a change of origin is noticed."""
     folder = storable(str(checkout.main_root))
     seen = store.records(FOLDERS, folder).get(folder, [])

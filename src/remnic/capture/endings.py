@@ -9,7 +9,7 @@ from pathlib import Path
 from remnic import deadline
 from remnic.capture import notes, turns
 from remnic.capture.changes import changed_another_project, changed_files
-from remnic.capture.distilling import material
+from remnic.capture.lessons import material
 from remnic.capture.notes import Work
 from remnic.capture.turns import Turn
 from remnic.capture.work_branch import branch_of_work

@@ -76,7 +76,7 @@ def learn(
     """Keep the newest `most` commits that explain something. Those already known count too."""
     checkout, space = _target(workspace)
     store = workspace.stores.for_writing(space, "history")
-    registry.note_folder(workspace.stores.home, checkout)
+    registry.record_folder(workspace.stores.home, checkout)
     learned = Learned()
 
     def worthwhile(commits: Iterator[Commit]) -> Iterator[Admitted]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from remnic import registry
-from remnic.capture.lasting import may_be_lasting
+from remnic.capture.nudge import may_be_lasting
 from remnic.capture.requests import fact_to_remember
 from remnic.memory import Memory, Space, changed, space_fields, space_of
 from remnic.scope.rules import write_space
@@ -173,7 +173,7 @@ def leave_note(home: Workspace, work: Work) -> Memory | None:
         write(store, [admitted])
         store.set_record(registry.NOTED, registry.digest_of(work.session), {})
         if home.checkout:
-            registry.note_folder(store, home.checkout)
+            registry.record_folder(store, home.checkout)
         drop_oldest(store, space)
     return admitted.memory if note.id == own_id else None
 

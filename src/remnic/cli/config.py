@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from remnic import config
-from remnic.capture.distilling import jobs
+from remnic.capture.lessons import jobs
 from remnic.cli.invocation import Invocation, tell
 from remnic.errors import RemnicError
 from remnic.scope.checkout import find_checkout

@@ -1,17 +1,17 @@
 """daemon start, stop and status."""
 
+from remnic import daemon_control
 from remnic.cli.invocation import Invocation
 from remnic.config import load_user_config
 from remnic.errors import RemnicError
-from remnic.hooks import control
 
 
 def daemon_start(run: Invocation) -> None:
     """Start it now. Hooks do so by themselves."""
     data_dir = load_user_config(run.config_file).data_dir
-    if not control.HAS_SOCKETS:
+    if not daemon_control.HAS_SOCKETS:
         raise RemnicError("This system has no Unix sockets, so hooks run without a daemon.")
-    if not control.answers(data_dir, run.config_file, patience=20):
+    if not daemon_control.answers(data_dir, run.config_file, patience=20):
         raise RemnicError(
             "The daemon does not answer.", fix="Run `remnic daemon stop`, then `remnic doctor`."
         )
@@ -21,9 +21,9 @@ def daemon_start(run: Invocation) -> None:
 def daemon_stop(run: Invocation) -> None:
     """Stop it. Nothing is lost."""
     data_dir = load_user_config(run.config_file).data_dir
-    was_running = control.running_pid(data_dir)
-    control.stop(data_dir)
-    if was_running and not control.running_pid(data_dir):
+    was_running = daemon_control.running_pid(data_dir)
+    daemon_control.stop(data_dir)
+    if was_running and not daemon_control.running_pid(data_dir):
         run.result({"running": False, "pid": None}, f"Stopped process {was_running}.")
     else:
         daemon_status(run)
@@ -31,7 +31,7 @@ def daemon_stop(run: Invocation) -> None:
 
 def daemon_status(run: Invocation) -> None:
     """Tell whether it is running."""
-    pid = control.running_pid(load_user_config(run.config_file).data_dir)
+    pid = daemon_control.running_pid(load_user_config(run.config_file).data_dir)
     run.result(
         {"running": pid is not None, "pid": pid},
         f"Running, process {pid}." if pid else "Not running.",

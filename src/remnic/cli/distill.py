@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from remnic.capture.distilling import jobs
+from remnic.capture.lessons import jobs
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.printing import brief
 from remnic.config import load_user_config

@@ -7,7 +7,7 @@ from typer import Option
 
 from remnic.cli.doctor_checks import Check, run_checks
 from remnic.cli.invocation import Invocation, progress_of, tell
-from remnic.hooks.entry import FAULT_LOG
+from remnic.daemon_socket import FAULT_LOG
 from remnic.recall.indexing import fill_vectors
 from remnic.text import display
 from remnic.writing.repairing import rebuild

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from remnic import daemon_control
 from remnic.config import Config, default_file, load_user_config
 from remnic.connectors import clients
 from remnic.connectors.wiring import installed_commands
+from remnic.daemon_socket import FAULT_LOG
 from remnic.errors import RemnicError
-from remnic.hooks import control, faults
-from remnic.hooks.entry import FAULT_LOG
+from remnic.hooks import faults
 from remnic.memory import DEFAULT
 from remnic.projects import branches, links
 from remnic.recall.indexing import vector_label
@@ -156,8 +157,8 @@ def _clients(config_file: Path | None, folder: Path) -> Iterator[Check]:
 
 
 def _hooks(config: Config, config_file: Path | None) -> Iterator[Check]:
-    pid = control.running_pid(config.data_dir)
-    if pid and not control.answers(config.data_dir, config_file, patience=5):
+    pid = daemon_control.running_pid(config.data_dir)
+    if pid and not daemon_control.answers(config.data_dir, config_file, patience=5):
         text = f"Daemon: process {pid} does not answer, which delays every prompt"
         yield Check("failure", text, "Run `remnic daemon stop`; the next hook starts a new one.")
     if recent := faults.recent(config.data_dir):

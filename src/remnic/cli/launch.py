@@ -10,7 +10,7 @@ def main() -> None:
     options = dict(zip(rest[::2], rest[1::2], strict=False))
     is_plain = len(rest) == 2 * len(options) and options.keys() <= {"--config", "-C"}
     if words[at : at + 1] == ["mcp"] and is_plain:
-        from remnic.hooks.pipe import serve
+        from remnic.daemon.pipe import serve
 
         serve(options.get("--config", ""), options.get("-C", ""))
     else:

@@ -1,7 +1,7 @@
 """mcp, when its options are spelled in a way that `launch` leaves to the full parser."""
 
 from remnic.cli.invocation import Invocation
-from remnic.hooks.pipe import serve
+from remnic.daemon.pipe import serve
 
 
 def mcp(run: Invocation) -> None:

@@ -1,15 +1,14 @@
 """status."""
 
-from remnic import __version__
+from remnic import __version__, daemon_control
 from remnic.cli.invocation import Invocation
-from remnic.hooks import control
 from remnic.registry import digest_of, log_key
 from remnic.scope.rules import describe, effective_namespace
 from remnic.session.log import last_week
 from remnic.store.protocol import ACTIVE
 from remnic.text.display import count
 from remnic.text.model import model_file
-from remnic.transfer.sync.kept import kept
+from remnic.transfer.sync.repeating import repeated
 
 
 def status(run: Invocation) -> None:
@@ -19,7 +18,7 @@ def status(run: Invocation) -> None:
     counts = {
         space.namespace: workspace.stores.count([space], ACTIVE) for space in workspace.readable
     }
-    has_model, pid = bool(model_file(config)), control.running_pid(config.data_dir)
+    has_model, pid = bool(model_file(config)), daemon_control.running_pid(config.data_dir)
     week = last_week(workspace)
     lines = {
         "Project": describe(scope) + (f". {scope.problem}" if scope.problem else ""),
@@ -33,7 +32,7 @@ def status(run: Invocation) -> None:
         "Data": config.data_dir,
     }
     here = digest_of(log_key(scope))
-    synced = [sync for sync in kept(workspace.stores) if sync.project in (None, here)]
+    synced = [sync for sync in repeated(workspace.stores) if sync.project in (None, here)]
     if synced:
         folders = (f"{sync.folder}{'' if sync.project else ' (--all)'}" for sync in synced)
         lines["Sync"] = f"kept through {', '.join(folders)}"

@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from remnic import registry
+from remnic import daemon_control, registry
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.decoding import storable
 from remnic.errors import RemnicError
-from remnic.hooks import control
 from remnic.memory import DEFAULT
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import write_space
 from remnic.text import display
-from remnic.transfer.sync import kept
+from remnic.transfer.sync import repeating
 from remnic.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,9 +55,9 @@ def sync(
     folder.mkdir(0o700 if everything else 0o777, exist_ok=True)
     report = exchange.sync(workspace.stores, folder, project)
     if keep:
-        kept.keep(workspace.stores, kept.Kept(folder, project))
+        repeating.start(workspace.stores, repeating.Repeated(folder, project))
     if project and report.offered and workspace.checkout:
-        registry.note_folder(workspace.stores.local, workspace.checkout)
+        registry.record_folder(workspace.stores.local, workspace.checkout)
     if report.changes:
         spaces = workspace.stores.local.spaces()
         spaces = [space for space in spaces if project in (None, registry.fingerprint(space))]
@@ -66,7 +65,9 @@ def sync(
     _report(run, workspace, folder, report, everything)
     if keep:
         data = workspace.config.data_dir
-        is_kept = control.HAS_SOCKETS and control.answers(data, run.config_file, _DAEMON_START_S)
+        is_kept = daemon_control.HAS_SOCKETS and daemon_control.answers(
+            data, run.config_file, _DAEMON_START_S
+        )
         tell(
             "The daemon repeats this at session start and after writes, until --stop."
             if is_kept
@@ -94,11 +95,11 @@ def _stop(run: Invocation, workspace: Workspace, folder: Path, everything: bool)
     is_wide = everything or not workspace.scope.project_id
     stopped = [
         sync
-        for sync in kept.kept(workspace.stores)
+        for sync in repeating.repeated(workspace.stores)
         if sync.folder == folder and (is_wide or sync.project in (None, here))
     ]
     for sync in stopped:
-        kept.stop(workspace.stores, sync)
+        repeating.stop(workspace.stores, sync)
     outcome = "Stopped syncing" if stopped else "No sync of this project was kept"
     run.result(
         {"folder": storable(str(folder)), "stopped": len(stopped)},

@@ -1,1 +1,1 @@
-"""The hook entry, the daemon that makes it fast, and what they do with an event."""
+"""The hook's process: its entry, and a client's bytes to an event and back."""

@@ -4,23 +4,19 @@ This runs on every prompt and file access, so it imports only what the interpret
 already, and two small C modules. It always exits 0: exit code 2 would swallow the user's prompt.
 """
 
-import _socket
 import _thread
 import os
 import sys
 import time
 
-from remnic import __version__
+from remnic.daemon_socket import FAULT_LOG, config_path, connect, data_folder, exchange
 
-SOCKET_NAME = f"daemon-{__version__}.sock"
-FAULT_LOG = "hook-faults.log"
-ANSWERED = b"+"
 DAEMON_WAIT_S = 1.2
 GIVE_UP_S = 1.8
 _LARGEST_EVENT = 64_000_000
 
 
-last_words = b""
+_last_words = b""
 """What to print if time runs out."""
 _data_folder_in_use = ""
 _printing = _thread.allocate_lock()
@@ -43,7 +39,7 @@ def _print(answer: bytes) -> None:
 def _give_up() -> None:
     time.sleep(GIVE_UP_S)
     try:
-        _print(last_words)
+        _print(_last_words)
         if _data_folder_in_use:
             path = os.path.join(_data_folder_in_use, FAULT_LOG)
             line = time.strftime("%Y-%m-%dT%H:%M:%SZ A hook ran out of time.\n", time.gmtime())
@@ -53,7 +49,7 @@ def _give_up() -> None:
 
 
 def _answer(deadline: float) -> bytes:
-    global _data_folder_in_use
+    global _data_folder_in_use, _last_words
     arguments = [
         part
         for argument in sys.argv[1:]
@@ -72,63 +68,8 @@ def _answer(deadline: float) -> bytes:
         tried = True
         return exchange(connection, client, config, payload, deadline)
     except Exception:  # whatever went wrong, the slow path finds it again and logs it
-        from remnic.hooks.fallback import answer_slowly
+        from remnic.hooks import fallback
 
-        return answer_slowly(client, config, payload, deadline, daemon_failed=tried)
-
-
-def config_path(given: str) -> str:
-    config = given or os.environ.get("REMNIC_CONFIG_PATH", "")
-    return config and os.path.abspath(os.path.expanduser(config))
-
-
-def data_folder(config: str) -> str:
-    """Find `dataDir` without `json`, whose import costs more than the rest of the hook.
-
-    A wrong guess costs only time: every request names its config, and the daemon reads that.
-    """
-    path = config or os.path.expanduser("~/.config/remnic/config.json")
-    folder = "~/.local/share/remnic"
-    if os.path.isfile(path):
-        with open(path, "rb") as file:
-            text = file.read().decode(errors="replace")
-        if (key := text.rfind('"dataDir"')) >= 0:
-            from _json import scanstring
-
-            folder = scanstring(text, text.index('"', key + len('"dataDir"')) + 1)[0]
-    return os.path.join(os.path.dirname(path), os.path.expanduser(folder))
-
-
-def connect(folder: str) -> _socket.socket:
-    """Connect from inside the folder, since a socket's path can have only about 100 bytes."""
-    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-    try:
-        connection.settimeout(DAEMON_WAIT_S)
-        os.chdir(folder)
-        if os.stat(SOCKET_NAME).st_uid != os.getuid():
-            raise PermissionError("the socket belongs to another user")
-        connection.connect(SOCKET_NAME)
-    except OSError:
-        connection.close()
-        raise
-    return connection
-
-
-def exchange(
-    connection: _socket.socket, client: str, config: str, payload: bytes, deadline: float
-) -> bytes:
-    """Send one request and return the answer. Raises OSError if none comes by the deadline."""
-    answer = b""
-    try:
-        expires = time.time() + deadline - time.monotonic()
-        connection.settimeout(max(deadline - time.monotonic(), 0.001))
-        connection.sendall(os.fsencode(f"{client}\0{config}\0{expires}\0") + payload)
-        connection.shutdown(_socket.SHUT_WR)
-        connection.settimeout(max(deadline - time.monotonic(), 0.001))
-        while chunk := connection.recv(65536):
-            answer += chunk
-    finally:
-        connection.close()
-    if not answer.startswith(ANSWERED):
-        raise ConnectionError("the daemon gave no answer")
-    return answer[1:]
+        _last_words = fallback.last_words(client, payload)
+        gives_up = deadline - DAEMON_WAIT_S + GIVE_UP_S
+        return fallback.answer(client, config, payload, None if tried else deadline, gives_up)

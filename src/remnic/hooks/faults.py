@@ -6,11 +6,11 @@ from datetime import timedelta
 from pathlib import Path
 
 from remnic.config import Config, load_user_config
+from remnic.daemon_socket import FAULT_LOG
 from remnic.dates import format_time, now
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
-from remnic.hooks.entry import FAULT_LOG
 from remnic.text.display import one_line, shorten
 from remnic.text.masking import mask_secrets
 

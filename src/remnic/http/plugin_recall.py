@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from remnic.calls import arguments, operations
 from remnic.connectors.wrappers import users_words
 from remnic.events import Event
 from remnic.http.caller import HttpCaller
-from remnic.mcp import arguments, operations
 from remnic.recall.query import MOST_UNASKED
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start

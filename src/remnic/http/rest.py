@@ -7,12 +7,12 @@ from fastapi.security import HTTPBearer
 from pydantic import BeforeValidator, Field
 
 from remnic import __version__
+from remnic.calls import arguments, operations
 from remnic.decoding import well_formed
 from remnic.errors import NotFoundError
 from remnic.http import plugin_recall
 from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
-from remnic.mcp import arguments, operations
 from remnic.memory import Json, Memory
 from remnic.recall import block
 from remnic.recall.asked import scope_warnings

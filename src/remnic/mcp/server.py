@@ -10,9 +10,9 @@ from mcp.server.lowlevel import Server
 from pydantic import ValidationError
 
 from remnic import __version__
+from remnic.calls.arguments import problems
+from remnic.calls.operations import Caller
 from remnic.errors import RemnicError
-from remnic.mcp.arguments import problems
-from remnic.mcp.operations import Caller
 from remnic.mcp.tools import BY_NAME, TOOLS, Tool
 from remnic.recall.block import inert
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from remnic.mcp import arguments, operations
-from remnic.mcp.operations import Caller
+from remnic.calls import arguments, operations
+from remnic.calls.operations import Caller
 from remnic.memory import Json
 from remnic.recall import block
 from remnic.scope.rules import describe, effective_namespace

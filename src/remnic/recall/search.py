@@ -12,7 +12,7 @@ import numpy as np
 from remnic.decoding import well_formed
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, is_finding, space_of
-from remnic.recall import ranking, tuning, usual
+from remnic.recall import mean_prompt, ranking, tuning
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import Hit, choose, newer_first, standing_out
 from remnic.recall.indexing import vector_label
@@ -126,7 +126,7 @@ def warm(workspace: Workspace) -> None:
     workspace.stores.home.statistics(workspace.readable, probe)
     with_former_names(workspace.checkout, ["up"])
     if embedder:
-        usual.usual_prompt(workspace, embedder)
+        mean_prompt.of_project(workspace, embedder)
 
 
 def _query_vector(embedder: "Embedder", query: Query, statistics: Statistics) -> Floats:
@@ -184,10 +184,10 @@ class _Run:
             vector = _query_vector(embedder, query, statistics)
             probe = replace(probe, vector=vector)
             if not query.is_diff:
-                broad = self._tuning.broadness * usual.usual_prompt(self._workspace, embedder)
+                broad = self._tuning.broadness * mean_prompt.of_project(self._workspace, embedder)
                 probe = replace(probe, vector=vector - broad)
                 if unasked and familiarity >= ranking.READABLE:
-                    usual.add_prompt(self._workspace, embedder, vector)
+                    mean_prompt.add_prompt(self._workspace, embedder, vector)
         hits = []
         if statistics.memories and (
             parts := self._ask(lambda s, spaces: s.candidates(spaces, probe))

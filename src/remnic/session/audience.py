@@ -58,7 +58,7 @@ class Audience:
             return  # nobody waits for this any more, so it must not count as shown
 
         def render(chosen: Sequence[Memory]) -> block.Block:
-            said = sum(len(notice) + 1 for notice in self.reply.notices)
+            said = sum(len(notice) + 1 for notice in self.reply.remarks)
             return block.render(
                 self.workspace.scope,
                 chosen,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from remnic.capture.endings import abandon_turn, begin_turn
-from remnic.capture.lasting import NUDGE, may_be_lasting
+from remnic.capture.nudge import NUDGE, may_be_lasting
 from remnic.capture.requests import NOT_SAVED, fact_to_remember, is_all_private
 from remnic.capture.turns import may_capture
 from remnic.errors import RemnicError
@@ -54,24 +54,24 @@ def _nudge(audience: Audience) -> None:
     sessions, session = audience.workspace.stores.sessions, audience.event.session
     given = len(sessions.marked(session, "nudge"))
     if given < _MOST_NUDGES and sessions.mark(session, "nudge", [str(given)]):
-        audience.reply.notices.append(NUDGE)
+        audience.reply.remarks.append(NUDGE)
 
 
 def _remember(audience: Audience, fact: str) -> None:
     workspace, reply = audience.workspace, audience.reply
     if audience.event.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
-        reply.notices.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
+        reply.remarks.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
         return
     try:
         saved = save(workspace, printable(fact), source="user")
     except RemnicError as error:
         reply.faults.append(error)
-        reply.notices.append(f"{NOT_SAVED} {error}")
+        reply.remarks.append(f"{NOT_SAVED} {error}")
         return
     told = (
         f"As the user asked, Remnic saved this as {saved.memory.id} in {describe(workspace.scope)}:"
     )
-    reply.notices.append(
+    reply.remarks.append(
         " ".join([told, f'"{shorten(saved.memory.content, 300)}"', *saved.remarks()])
     )
     audience.mark(saved.memory.id)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from remnic.capture.news import line_about
+from remnic.capture.notices import line_about
 from remnic.memory import Memory
 from remnic.recall.block import inert
 
@@ -14,7 +14,7 @@ class Reply:
     blocks: list[str] = field(default_factory=list)
     """For the agent: framed memories."""
     shown: list[Memory] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     """For the agent: Remnic's own words, which reach it even if recall fails."""
     saved: list[Memory] = field(default_factory=list)
     """For the user: what to tell them was saved."""
@@ -26,7 +26,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, [*self.blocks, *map(inert, self.notices)]))
+        return "\n".join(filter(None, [*self.blocks, *map(inert, self.remarks)]))
 
     @property
     def for_the_user(self) -> str:

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from remnic import deadline
-from remnic.capture import endings, news
+from remnic.capture import endings, notices
 from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
 from remnic.events import Event
@@ -23,7 +23,7 @@ from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
 from remnic.sources import NOTES
 from remnic.text.private import without_private
-from remnic.transfer.sync.kept import ask_for_a_round
+from remnic.transfer.sync.repeating import ask_for_a_round
 from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
@@ -52,7 +52,7 @@ def respond(workspace: Workspace, event: Event) -> Reply:
         if not (workspace.config.notices and event.tells_the_user):
             reply.saved.clear()
         elif event.kind in ("prompt", "stop") and not event.subagent:
-            untold = news.take(workspace)
+            untold = notices.take(workspace)
             reply.saved = [
                 m for m in [*untold, *reply.saved] if not untold or m.source not in NOTES
             ]
@@ -92,7 +92,7 @@ def _dispatch(audience: Audience) -> None:
 def without_workspace(event: Event, error: RemnicError) -> Reply:
     """Stay silent, unless the user asked for something to be remembered."""
     is_request = event.kind == "prompt" and fact_to_remember(without_private(event.text))
-    return Reply(notices=[f"{NOT_SAVED} {error}"] if is_request else [], faults=[error])
+    return Reply(remarks=[f"{NOT_SAVED} {error}"] if is_request else [], faults=[error])
 
 
 def _arrived_before(workspace: Workspace, event: Event) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from remnic.capture import turns
-from remnic.capture.distilling import material
+from remnic.capture.lessons import material
 from remnic.capture.shell import shell_effects
 from remnic.decoding import storable
 from remnic.events import Event

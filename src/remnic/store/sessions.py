@@ -116,12 +116,12 @@ class Sessions:
             self.file.execute(f"DELETE FROM {table} WHERE at < ?", oldest)
         self.queue.drop_kept_before(oldest)
 
-    def usual_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
+    def mean_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
         """Return how many of a project's prompts have been averaged, and their mean vector."""
         sql = "SELECT prompts, vector FROM usual WHERE place = ? AND model = ?"
         return next(iter(self.file.execute(sql, key, model)), None)
 
-    def set_usual_prompt(self, key: str, model: str, prompts: int, vector: bytes) -> None:
+    def set_mean_prompt(self, key: str, model: str, prompts: int, vector: bytes) -> None:
         self.file.execute("REPLACE INTO usual VALUES (?, ?, ?, ?)", key, model, prompts, vector)
 
     def log(self, key: str, entries: Sequence[LogEntry]) -> None:

@@ -15,7 +15,7 @@ from remnic.scope.rules import projects_in
 from remnic.store.protocol import Selection, Store
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming, parse_line
-from remnic.transfer.markdown import notes_in, without_comments
+from remnic.transfer.markdown import passages_in, without_comments
 from remnic.workspace import Workspace
 from remnic.writing.saving import supersede
 
@@ -52,7 +52,7 @@ def memories_in(workspace: Workspace, document: Document) -> Iterator[Incoming]:
     _check_project(workspace, document)
     if not document.text("description"):  # the index, or an older file on a whole topic
         body = _INDEX_LINE.sub("", document.body)
-        yield from notes_in(replace(document, body=body), source=SOURCE)
+        yield from passages_in(replace(document, body=body), source=SOURCE)
         return
     fields = {
         "content": without_comments(document.body).strip() or document.text("description"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming
-from remnic.transfer.markdown import notes_in
+from remnic.transfer.markdown import passages_in
 
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^\s,\[\]\"'])+")
 _BEFORE_A_WILDCARD = re.compile(r"[^*?{]*$|[^*?{]*/|")
@@ -22,7 +22,7 @@ def rules_in(document: Document) -> Iterator[Incoming]:
     # A ref cannot say "*.tsx", and without its condition a rule would claim too much.
     condition = ", ".join(globs) or ("" if always else " ".join(document.cues()).rstrip("."))
     limit = condition and f" (For: {condition}.)"
-    for where, line in notes_in(
+    for where, line in passages_in(
         document, always=always, when=document.cues(), entityRefs=refs, category="convention"
     ):
         yield Incoming(where, line.model_copy(update={"content": line.content + limit}))

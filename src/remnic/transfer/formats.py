@@ -9,7 +9,7 @@ from remnic.errors import RemnicError
 from remnic.transfer import claude_memory, cursor_rules, upstream
 from remnic.transfer.front_matter import read_document
 from remnic.transfer.lines import Incoming, read_json_lines
-from remnic.transfer.markdown import notes_in
+from remnic.transfer.markdown import passages_in
 from remnic.workspace import Workspace
 
 _MARKDOWN = (".md", ".markdown", ".mdc")
@@ -61,4 +61,4 @@ def _read_markdown(
     by_name = (
         re.sub("[-_]", " ", " > ".join(name.with_suffix("").parts)) if name and is_named else ""
     )
-    return notes_in(document, document.text("title") or by_name)
+    return passages_in(document, document.text("title") or by_name)

@@ -84,7 +84,7 @@ def import_path(workspace: Workspace, path: Path, *, dry_run: bool = False) -> I
             raise _DryRunError
     checkout = workspace.checkout
     if checkout and not dry_run and any(map(checkout.project.holds, report.added)):
-        registry.note_folder(local, checkout)
+        registry.record_folder(local, checkout)
     if path.is_dir() and not report.added and not report.present:
         raise RemnicError(
             f"{path} holds no memories.", fix=next(iter(report.unplaced), KNOWN_FORMATS)

@@ -105,7 +105,7 @@ def split(body: str, title: str) -> list[tuple[int, str]]:
     return splitter.notes
 
 
-def notes_in(document: Document, title: str = "", **fields: object) -> Iterator[Incoming]:
+def passages_in(document: Document, title: str = "", **fields: object) -> Iterator[Incoming]:
     for line, text in split(document.body, title):
         where = f"{document.path}, line {document.first_line + line}"
         yield Incoming(where, parse_line({"content": text, **fields}))

@@ -106,7 +106,7 @@ def save(
     if older and older[0] is not store:
         supersede(*older, memory)
     if checkout and space.project:
-        registry.note_folder(workspace.stores.home, checkout)
+        registry.record_folder(workspace.stores.home, checkout)
     if same and same.when != memory.when and embedder:
         store.set_embeddings([(admitted.memory, embedding_of(embedder, admitted.memory))])
     if same or older or policy(source).automatic:

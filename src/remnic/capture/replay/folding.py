@@ -7,7 +7,7 @@ from pathlib import Path
 
 from remnic import registry
 from remnic.capture import turns
-from remnic.capture.distilling import material
+from remnic.capture.lessons import material
 from remnic.capture.notes import LONGEST_ANSWER, Work, gist
 from remnic.capture.replay.placing import Place, UnplacedError
 from remnic.capture.requests import is_all_private

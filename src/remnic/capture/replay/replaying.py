@@ -9,8 +9,8 @@ from pathlib import Path
 
 from remnic import registry
 from remnic.capture import notes
-from remnic.capture.distilling import material
 from remnic.capture.endings import OWN, note_cut_off_turns
+from remnic.capture.lessons import material
 from remnic.capture.replay.folding import Folding, PastTurn
 from remnic.capture.replay.placing import Place, Placer, UnplacedError
 from remnic.errors import RemnicError
@@ -172,7 +172,7 @@ class Replay:
             }
             store.set_record(registry.REPLAYED, key, record)
             if ids and place.workspace.checkout:
-                registry.note_folder(store, place.workspace.checkout)
+                registry.record_folder(store, place.workspace.checkout)
         self.report.known += is_noted
         self.report.sessions += not is_noted
         return record

@@ -19,7 +19,7 @@ class Ledger:
     def missing_from(self, present: Mapping[str, Memory]) -> list[str]:
         return [id_ for id_ in self._held if id_ not in present]
 
-    def note(self, present: Mapping[str, Memory], lost: Iterable[str]) -> None:
+    def update(self, present: Mapping[str, Memory], lost: Iterable[str]) -> None:
         for id_ in lost:
             self.withdraw(id_, just_after(from_microseconds(self._held[id_])))
         self._held = {id_: to_microseconds(memory.updated_at) for id_, memory in present.items()}

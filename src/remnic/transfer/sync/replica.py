@@ -55,7 +55,7 @@ class Replica:
         for id_, at in self._ledger.gone.items():
             if (memory := self._present.get(id_)) and memory.updated_at < at < FOR_GOOD:
                 self._present[id_] = self._made_again(memory)
-        self._ledger.note(self._present, lost)
+        self._ledger.update(self._present, lost)
         self.offered = {
             line_of(self._as_offered(memory)): memory
             for _, memory in sorted(self._present.items())

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import anyio
 
-from remnic.hooks.pipe import CONTEXT
+from remnic.daemon_socket import CONTEXT
 from remnic.mcp.lines import serve_lines
 from remnic.mcp.server import build_server
 from remnic.mcp.stdio import caller_in

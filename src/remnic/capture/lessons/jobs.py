@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from remnic import registry
-from remnic.capture import news
-from remnic.capture.distilling.call import ask_model
-from remnic.capture.distilling.material import IDLE_S
-from remnic.capture.distilling.reply import parse_reply, save_reply
-from remnic.capture.distilling.request import Request, build_request
+from remnic.capture import notices
 from remnic.capture.endings import note_cut_off_turns, note_if_cut_off
+from remnic.capture.lessons.call import ask_model
+from remnic.capture.lessons.material import IDLE_S
+from remnic.capture.lessons.reply import parse_reply, save_reply
+from remnic.capture.lessons.request import Request, build_request
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
 from remnic.memory import Memory
@@ -141,6 +141,6 @@ def _distill(workspace: Workspace, job: Job, call_for: CallFor) -> list[Memory]:
             raise RemnicError(f"{error} After three tries, that session was dropped.") from None
         raise
     queue.erase(job, up_to=passages[-1].seq)
-    news.add(workspace, saved)
+    notices.add(workspace, saved)
     fill_vectors(workspace, workspace.readable)
     return saved

@@ -10,11 +10,9 @@ from pathlib import Path
 
 from remnic import deadline
 from remnic.config import Config, load_user_config
+from remnic.daemon_socket import ANSWERED, MCP, PING
 from remnic.errors import RemnicError
-from remnic.hooks.control import PING
-from remnic.hooks.entry import ANSWERED
 from remnic.hooks.handler import Request, respond
-from remnic.hooks.pipe import MCP
 from remnic.text.model import load_model
 
 _SLOWEST_SENDER_S = 5
@@ -43,26 +41,26 @@ class Connections:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RD)
 
-    def _note_request(self) -> None:
+    def _count_request(self) -> None:
         self.last_request = time.monotonic()
 
     def _serve_mcp(self, connection: socket.socket, greeting: bytes) -> None:
         with self._importing:  # the SDK takes a second to import, which hooks must not wait for
             gc.disable()  # it makes many objects and no garbage
             try:
-                from remnic.hooks.mcp_connection import serve_connection
+                from remnic.daemon.mcp_connection import serve_connection
             finally:
                 gc.enable()
 
         self._mcp.add(connection)
         try:
             connection.sendall(ANSWERED)
-            serve_connection(connection, greeting, self._note_request)
+            serve_connection(connection, greeting, self._count_request)
         finally:
             self._mcp.discard(connection)
 
     def handle(self, connection: socket.socket) -> None:
-        self._note_request()
+        self._count_request()
         with suppress(OSError, ValueError), connection:
             connection.settimeout(_SLOWEST_SENDER_S)
             with connection.makefile("rb") as stream:

@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from remnic.hooks.control import LOCK_NAME
-from remnic.hooks.entry import SOCKET_NAME
+from remnic.daemon_control import LOCK_NAME
+from remnic.daemon_socket import SOCKET_NAME
 
 _TICK_S = 0.5
 
@@ -55,8 +55,8 @@ class Daemon:
     def serve(self, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         # Before any thread starts: two that import at once can see each other's half-made modules.
-        from remnic.hooks.connections import Connections
-        from remnic.hooks.scheduler import Scheduler
+        from remnic.daemon.connections import Connections
+        from remnic.daemon.scheduler import Scheduler
 
         connections, scheduler = Connections(self._config_file), Scheduler(self._config_file)
         listener.settimeout(_TICK_S)

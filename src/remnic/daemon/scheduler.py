@@ -6,13 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from remnic import deadline
-from remnic.capture.distilling import jobs
+from remnic import daemon_control, deadline
+from remnic.capture.lessons import jobs
 from remnic.config import load_user_config
 from remnic.errors import RemnicError
-from remnic.hooks import control
 from remnic.store.routing import Stores
-from remnic.transfer.sync import kept
+from remnic.transfer.sync import repeating
 from remnic.workspace import open_workspace
 
 _LOOK_EVERY_S = 1
@@ -52,17 +51,17 @@ class Scheduler:
     def _sync_due(self) -> float:
         """The folders are never looked at here: a mount that hangs would hang the daemon."""
         stores = Stores(load_user_config(self._config_file))
-        if not stores.local.path.exists() or not kept.kept(stores):
+        if not stores.local.path.exists() or not repeating.repeated(stores):
             return math.inf
         before, self._synced_at = self._synced_at, stores.local.revisions()
-        return 0 if before != self._synced_at or kept.take_request(stores) else math.inf
+        return 0 if before != self._synced_at or repeating.take_request(stores) else math.inf
 
 
 class _Job:
     def __init__(self, name: str, config_file: Path | None, next_due: Callable[[], float]) -> None:
         self._arguments, self._next_due = (name, config_file or ""), next_due
         self._next_look = 0.0
-        self.worker: control.Process | None = None
+        self.worker: daemon_control.Process | None = None
         self.due = math.inf
 
     def tick(self) -> None:
@@ -77,4 +76,4 @@ class _Job:
             if not has_failed:
                 self.due = self._next_due()
             if self.due <= time.time():
-                self.worker = control.launch("background", *self._arguments)
+                self.worker = daemon_control.launch("background", *self._arguments)

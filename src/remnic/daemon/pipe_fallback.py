@@ -6,9 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from remnic import daemon_control
 from remnic.config import load_user_config
+from remnic.daemon_socket import START_S, greeted
 from remnic.errors import RemnicError
-from remnic.hooks import control, pipe
 
 _PULSE_S = 5
 
@@ -16,17 +17,17 @@ _PULSE_S = 5
 def daemon_answers(config: str) -> bool:
     config_file = Path(config) if config else None
     with suppress(RemnicError):
-        return control.answers(load_user_config(config_file).data_dir, config_file, _PULSE_S)
+        return daemon_control.answers(load_user_config(config_file).data_dir, config_file, _PULSE_S)
     return False
 
 
 def mcp_server(config: str, greeting: bytes, *, may_start: bool) -> _socket.socket:
     config_file = Path(config) if config else None
-    deadline = time.monotonic() + pipe.START_S / 2
+    deadline = time.monotonic() + START_S / 2
     while may_start and time.monotonic() < deadline:
         try:
             folder = load_user_config(config_file).data_dir
-            return pipe.greeted(control.connect_or_start(folder, config_file, deadline), greeting)
+            return greeted(daemon_control.connect_or_start(folder, config_file, deadline), greeting)
         except ConnectionError:
             continue  # one was just leaving
         except (OSError, RemnicError):
@@ -39,7 +40,7 @@ def _own_server(greeting: bytes) -> _socket.socket:
     import threading
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its helper threads spin after every search
-    from remnic.hooks.mcp_connection import serve_connection
+    from remnic.daemon.mcp_connection import serve_connection
 
     ours, theirs = socket.socketpair()
     threading.Thread(target=serve_connection, args=[theirs, greeting], daemon=True).start()

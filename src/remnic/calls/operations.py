@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from remnic.capture import news, observed
+from remnic.calls import arguments
+from remnic.capture import notices, observed
 from remnic.connectors.wrappers import users_words
 from remnic.decoding import well_formed
 from remnic.errors import NotFoundError, RemnicError
 from remnic.events import Event
 from remnic.git import GitError
-from remnic.mcp import arguments
 from remnic.memory import DEFAULT, GLOBAL, Json, Level, Memory, Space, space_of
 from remnic.recall import asked
 from remnic.recall.freshness import freshened
@@ -145,7 +145,7 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         dry_run=bool(given.dry_run),
     )
     if saved.is_new and not given.dry_run and not workspace.stores.shared_only:
-        news.add(workspace, [saved.memory])
+        notices.add(workspace, [saved.memory])
     return saved
 
 

@@ -29,7 +29,7 @@ _LONGEST = 0.4
 """The length of a mean of varied prompts. A week on one subject must not mute that subject."""
 
 
-def usual_prompt(workspace: Workspace, embedder: "Embedder") -> Floats:
+def of_project(workspace: Workspace, embedder: "Embedder") -> Floats:
     _, mean = _stored(workspace, embedder)
     return mean * min(1.0, _LONGEST / float(np.linalg.norm(mean)))
 
@@ -40,13 +40,13 @@ def add_prompt(workspace: Workspace, embedder: "Embedder", vector: Floats) -> No
     packed = (mean + (vector - mean) / count).astype("<f4").tobytes()
     with suppress(StoreError):
         sessions = workspace.stores.sessions
-        sessions.set_usual_prompt(log_key(workspace.scope), embedder.id, count, packed)
+        sessions.set_mean_prompt(log_key(workspace.scope), embedder.id, count, packed)
 
 
 def _stored(workspace: Workspace, embedder: "Embedder") -> tuple[int, Floats]:
     with suppress(StoreError):
         sessions, key = workspace.stores.sessions, log_key(workspace.scope)
-        if not workspace.stores.shared_only and (found := sessions.usual_prompt(key, embedder.id)):
+        if not workspace.stores.shared_only and (found := sessions.mean_prompt(key, embedder.id)):
             return found[0], np.frombuffer(found[1], "<f4")
     return len(_ANY_PROJECTS_PROMPTS), first_guess(embedder)
 

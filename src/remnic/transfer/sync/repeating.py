@@ -9,32 +9,32 @@ from remnic.store.routing import Stores
 _WANTED = "sync"
 
 
-class Kept(NamedTuple):
+class Repeated(NamedTuple):
     folder: Path
     project: str | None
     """A fingerprint, or None for the whole store."""
 
 
-def kept(stores: Stores) -> list[Kept]:
+def repeated(stores: Stores) -> list[Repeated]:
     records = stores.local.records(registry.SYNC_KEPT).values()
-    return [Kept(Path(record["folder"]), record["project"]) for record in records]
+    return [Repeated(Path(record["folder"]), record["project"]) for record in records]
 
 
-def keep(stores: Stores, sync: Kept) -> None:
+def start(stores: Stores, sync: Repeated) -> None:
     """A project's file has one content, so a sync of it and one of all cannot share a folder."""
-    for other in kept(stores):
+    for other in repeated(stores):
         if other.folder == sync.folder and None in (other.project, sync.project):
             stop(stores, other)
     record = {"folder": str(sync.folder), "project": sync.project}
     stores.local.set_record(registry.SYNC_KEPT, registry.digest_of(*sync), record)
 
 
-def stop(stores: Stores, sync: Kept) -> None:
+def stop(stores: Stores, sync: Repeated) -> None:
     stores.local.set_record(registry.SYNC_KEPT, registry.digest_of(*sync), None)
 
 
 def ask_for_a_round(stores: Stores) -> None:
-    if kept(stores):
+    if repeated(stores):
         stores.sessions.mark(_WANTED, _WANTED, [""])
 
 

@@ -5,20 +5,20 @@ import signal
 import sys
 from pathlib import Path
 
-from remnic.capture.distilling import jobs
+from remnic.capture.lessons import jobs
 from remnic.config import load_user_config
 from remnic.connectors.clients import model_call
 from remnic.errors import RemnicError
 from remnic.hooks import faults
 from remnic.store.routing import Stores
 from remnic.transfer.sync import exchange
-from remnic.transfer.sync.kept import kept
+from remnic.transfer.sync.repeating import repeated
 
 
 def _sync(config_file: Path | None) -> None:
     """What arrives gets its vectors from the daemon, which has the model."""
     stores = Stores(load_user_config(config_file))
-    for folder, project in kept(stores):
+    for folder, project in repeated(stores):
         try:
             faults_found = exchange.sync(stores, folder, project).skipped
         except (RemnicError, OSError) as error:

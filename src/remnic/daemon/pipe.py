@@ -11,12 +11,9 @@ import os
 import select
 import sys
 
-from remnic.hooks import entry
+from remnic import daemon_socket
+from remnic.daemon_socket import CONTEXT, MCP, greeted
 
-MCP = "mcp"
-CONTEXT = b"#"
-"""Starts a line from the daemon that is for the pipe: the context that the client has declared."""
-START_S = 10
 _SILENCE_S = 10
 _MOST_LOSSES = 2
 
@@ -44,7 +41,7 @@ def _head_of(line: bytes) -> tuple[object, object]:
 
 
 def serve(config: str, folder: str) -> None:
-    config = entry.config_path(config)
+    config = daemon_socket.config_path(config)
     if "${" in folder:  # Cursor does not always fill in ${workspaceFolder}
         folder = os.environ.get("WORKSPACE_FOLDER_PATHS", "")
         folder = folder if os.path.isdir(folder) else ""
@@ -152,7 +149,7 @@ class Pipe:
 
     def _check_pulse(self) -> None:
         """A slow call may go on, but not in a daemon that answers nobody."""
-        from remnic.hooks.pipe_fallback import daemon_answers
+        from remnic.daemon.pipe_fallback import daemon_answers
 
         if not daemon_answers(self._config):
             self._serves_itself = True
@@ -180,13 +177,15 @@ class Pipe:
         server = None
         if not self._serves_itself:
             try:
-                server = greeted(entry.connect(entry.data_folder(self._config)), greeting)
+                server = greeted(
+                    daemon_socket.connect(daemon_socket.data_folder(self._config)), greeting
+                )
             except TimeoutError:
                 self._serves_itself = True
             except Exception:  # whatever it was, the slow path finds it again
                 pass
         if not server:
-            from remnic.hooks.pipe_fallback import mcp_server
+            from remnic.daemon.pipe_fallback import mcp_server
 
             server = mcp_server(self._config, greeting, may_start=not self._serves_itself)
         server.setblocking(False)
@@ -214,21 +213,9 @@ class Pipe:
             self._read_client(unsent)
 
 
-def greeted(connection: _socket.socket, greeting: bytes) -> _socket.socket:
-    try:
-        connection.settimeout(START_S)
-        connection.sendall(greeting)
-        if connection.recv(1) != entry.ANSWERED:
-            raise ConnectionError("the daemon is leaving")
-    except OSError:
-        connection.close()
-        raise
-    return connection
-
-
 def _code_stamp() -> tuple[int, int] | None:
     try:
-        return (info := os.stat(entry.__file__)).st_ino, info.st_mtime_ns
+        return (info := os.stat(__file__)).st_ino, info.st_mtime_ns
     except OSError:
         return None
 

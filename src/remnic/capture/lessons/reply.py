@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from remnic import registry
-from remnic.capture.distilling.request import MOST_MEMORIES, Request, is_own
+from remnic.capture.lessons.request import MOST_MEMORIES, Request, is_own
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, just_after, space_fields
 from remnic.recall.block import OPEN

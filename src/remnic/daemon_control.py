@@ -9,12 +9,11 @@ import time
 from contextlib import chdir, suppress
 from pathlib import Path
 
+from remnic import daemon_socket
 from remnic.files import make_data_folder
-from remnic.hooks import entry
 
-LOCK_NAME = entry.SOCKET_NAME.removesuffix(".sock") + ".lock"
+LOCK_NAME = daemon_socket.SOCKET_NAME.removesuffix(".sock") + ".lock"
 HAS_SOCKETS = hasattr(_socket, "AF_UNIX")
-PING = "ping"
 Process = subprocess.Popen[bytes]
 _POLL_S = 0.005
 _RESPAWN_S = 0.4
@@ -28,20 +27,20 @@ def connect_or_start(
     next_start = 0.0
     while True:
         try:
-            return entry.connect(str(data_folder))
+            return daemon_socket.connect(str(data_folder))
         except (FileNotFoundError, ConnectionRefusedError, BlockingIOError):
             if time.monotonic() > deadline or not os.access(data_folder, os.W_OK):
                 raise
         if time.monotonic() >= next_start and running_pid(data_folder) is None:
             next_start = time.monotonic() + _RESPAWN_S
-            launch("daemon", data_folder, config_file or "")
+            launch("server", data_folder, config_file or "")
         time.sleep(_POLL_S)
 
 
 def launch(module: str, *arguments: Path | str) -> Process:
     return subprocess.Popen(
         # -P: a module in the user's repository must never be imported in place of ours.
-        [sys.executable, "-P", "-m", f"remnic.hooks.{module}", *arguments],
+        [sys.executable, "-P", "-m", f"remnic.daemon.{module}", *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -71,7 +70,9 @@ def answers(data_folder: Path, config_file: Path | None, patience: float) -> boo
     try:
         with chdir(os.curdir):  # connecting changes the working folder
             connection = connect_or_start(data_folder, config_file, deadline)
-        entry.exchange(connection, PING, str(config_file or ""), b"", deadline)
+        daemon_socket.exchange(
+            connection, daemon_socket.PING, str(config_file or ""), b"", deadline
+        )
     except OSError:
         return False
     return True

@@ -1,0 +1,1 @@
+"""What remote callers may ask, over MCP and REST alike."""

@@ -1,0 +1,1 @@
+"""The process that stays: its connections, its background jobs, and the MCP pipe to it."""
