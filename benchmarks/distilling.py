@@ -10,10 +10,8 @@ from pathlib import Path
 from recall import Json, read_lines
 from sandbox import sandbox
 
-from remnic.capture.lessons.material import passage
 from remnic.capture.lessons.reply import parse_reply
-from remnic.capture.lessons.request import MOST_MEMORIES, build_request
-from remnic.store.distill_queue import Passage
+from remnic.capture.lessons.request import MOST_MEMORIES, Passage, build_request
 from remnic.workspace import open_workspace
 
 
@@ -30,7 +28,7 @@ def write_requests(sessions: list[list[Json]], folder: Path) -> None:
         workspace = open_workspace(box.config, box.repository("empty"))
         for number, turns in enumerate(sessions):
             said = [
-                passage(kind, text)
+                (kind, text)
                 for turn in turns
                 for kind, text in (("agent", turn["previous"]), ("user", turn["prompt"]))
                 if text and text.strip()

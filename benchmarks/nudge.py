@@ -6,8 +6,8 @@ from statistics import mean
 
 from recall import read_lines
 
-from remnic.capture.nudge import may_be_lasting
 from remnic.connectors.wrappers import users_words
+from remnic.text.nudge import may_be_lasting
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ class Config:
     eagerness: str = "normal"
     on_file_access: bool = True
     capture: bool = True
+    may_quote: tuple[str, ...] = ()
     notices: bool = True
     distill: bool = False
     distill_command: tuple[str, ...] = ()
@@ -125,6 +126,7 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "recall.eagerness": ("eagerness", _choice("quiet", "normal", "eager")),
     "recall.onFileAccess": ("on_file_access", _flag),
     "capture.enabled": ("capture", _flag),
+    "capture.mayQuote": ("may_quote", _patterns),
     "notices": ("notices", _flag),
     "distill.enabled": ("distill", _flag),
     "distill.command": ("distill_command", _arguments),

@@ -4,48 +4,111 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
+
+
+class Started(NamedTuple):
+    context_is_new: bool = False
+    """What was shown before is no longer in the agent's context."""
+    is_resumed: bool = False
+
+
+class Forked(NamedTuple):
+    """The session starts with a copy of another's context. Most clients do not say whose."""
+
+    parent: str = ""
+
+
+class Compacted(NamedTuple):
+    """For a client that sends no start after it."""
+
+
+class Prompted(NamedTuple):
+    text: str
+    turn_id: str = ""
+    """A prompt that is typed in mid-turn has that turn's."""
+    plan: str = ""
+    """A plan that the agent wrote, and that the client put into the prompt."""
+    planned_in: str = ""
+    """The session that wrote it."""
+
+
+class Replied(NamedTuple):
+    """What the user said outside a prompt: an answer, a reason for a rejection, an approval."""
+
+    typed: str = ""
+    agreed: str = ""
+    """The agent's words that they accepted: a plan, or one of its options."""
+
+
+class AgentSaid(NamedTuple):
+    text: str
+
+
+class ToolRan(NamedTuple):
+    tool: str = ""
+    read: tuple[str, ...] = ()
+    searched: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    command: str = ""
+    output: str = ""
+    failed: bool = False
+    folder: str = ""
+    """Where it ran, if not in the session's folder."""
+
+
+class Stopped(NamedTuple):
+    answer: str
+
+
+class Rewound(NamedTuple):
+    since: float
+
+
+class Ended(NamedTuple):
+    """The session is over, unless it is resumed."""
+
+
+Happening = (
+    Started
+    | Forked
+    | Compacted
+    | Prompted
+    | Replied
+    | AgentSaid
+    | ToolRan
+    | Stopped
+    | Rewound
+    | Ended
+)
+
+
+class Hook(NamedTuple):
+    """How a live event reached us, and what becomes of the reply."""
+
+    name: str = ""
+    is_heard: bool = True
+    """False if the client does not pass the reply to the model."""
+    tells_the_user: bool = False
+    may_arrive_twice: bool = False
+    folder_is_a_guess: bool = False
+    has_a_model: bool = False
+    """The client's own CLI can distil the session."""
+    transcript: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    kind: Literal["start", "compact", "prompt", "tool", "stop", "end"]
-    name: str
-    """The client's own name for it."""
+    what: Happening
     client: str = ""
     session: str
+    subagent: str = ""
     folder: Path
     at: float = field(default_factory=time.time, repr=False)
     """Seconds since 1970."""
-    subagent: str = ""
-    text: str = ""
-    """The prompt, the agent's last message, or a command's output."""
-    context_is_new: bool = False
-    """At a start: what was shown before is no longer in the agent's context."""
-    is_fork: bool = False
-    """At a start: the context is a copy of another session's."""
-    read: tuple[str, ...] = ()
-    searched: tuple[str, ...] = ()
-    edited: tuple[str, ...] = ()
-    patch: str = ""
-    command: str = ""
-    failed: bool | None = None
-    """Whether the command failed, if the client says."""
-    tool_folder: str = ""
-    took_effect: bool = True
-    """False before a tool has run, and when an edit has failed."""
-    is_heard: bool = True
-    """False for an event whose reply the client does not pass to the model."""
-    folder_is_a_guess: bool = False
-    may_arrive_twice: bool = False
     branch: str | None = None
     """In a transcript: the branch that the client recorded for it."""
-    is_aside: bool = False
-    """A prompt that was typed during a turn, and adds to it."""
-    tells_the_user: bool = False
-    """The client shows a line of the reply to the user."""
-    has_a_model: bool = False
-    """The client's own CLI can distil the session."""
+    hook: Hook = field(default_factory=Hook)
 
 
 @dataclass(frozen=True, kw_only=True)

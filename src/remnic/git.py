@@ -164,6 +164,13 @@ def former_names(root: Path, branch: str) -> dict[str, range]:
     return {name: held for name, held in names.items() if not commit_of(root, f"refs/heads/{name}")}
 
 
+def renames(root: Path) -> list[tuple[int, str, str]]:
+    """Return when a checked-out branch was renamed, from what and to what, oldest first."""
+    log = run(root, "log", "-g", "--date=unix", "--format=%gd %gs", "HEAD", "--")
+    found = re.findall(r"@\{(\d+)\} Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)", log)
+    return [(int(seconds), old, new) for seconds, old, new in reversed(found)]
+
+
 def earlier_branch(root: Path, switches_ago: int) -> str | None:
     name = ask(root, "rev-parse", "-q", "--verify", "--symbolic-full-name", f"@{{-{switches_ago}}}")
     return name.removeprefix("refs/heads/") if name else None

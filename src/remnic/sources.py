@@ -1,6 +1,6 @@
 """Where memories come from, and what each source may do. One without a row stays private."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Source = Literal["user", "agent", "session", "history", "import", "distilled", "claude-memory"]
@@ -8,6 +8,8 @@ Source = Literal["user", "agent", "session", "history", "import", "distilled", "
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    writer: Literal["user", "agent", "model"] = "agent"
+    """Whose words it is. `writing/authority.py` says what follows from that."""
     automatic: bool = True
     """Nobody saved it on purpose, so it ranks below what was."""
     unasked: Literal["relevant", "exact", "never"] = "never"
@@ -19,16 +21,18 @@ class Policy:
     """What an agent is told that it is."""
 
 
-_ON_PURPOSE = Policy(automatic=False, unasked="relevant", opening="key facts", leaves_machine=True)
+_ON_PURPOSE = Policy(
+    writer="user", automatic=False, unasked="relevant", opening="key facts", leaves_machine=True
+)
 
 POLICIES: dict[str, Policy] = {
     "user": _ON_PURPOSE,
-    "agent": _ON_PURPOSE,
+    "agent": replace(_ON_PURPOSE, writer="agent"),
     "import": _ON_PURPOSE,
     "claude-memory": Policy(automatic=False, unasked="relevant", opening="key facts"),
     "session": Policy(unasked="relevant", opening="recent work", label="work note"),
-    "distilled": Policy(unasked="relevant", opening="key facts", label="distilled"),
-    "history": Policy(unasked="exact", leaves_machine=True, label="commit"),
+    "distilled": Policy(writer="model", unasked="relevant", opening="key facts", label="distilled"),
+    "history": Policy(writer="user", unasked="exact", leaves_machine=True, label="commit"),
 }
 
 NOTES = tuple(name for name, row in POLICIES.items() if row.opening == "recent work")

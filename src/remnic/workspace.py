@@ -35,6 +35,11 @@ class Workspace:
         return open_workspace(self.config_file, folder)
 
     @property
+    def author(self) -> str | None:
+        """The user's git email here."""
+        return self.checkout.author if self.checkout else None
+
+    @property
     def readable(self) -> list[Space]:
         return read_spaces(self.scope)
 

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from remnic.calls import arguments
 from remnic.capture import notices, observed
-from remnic.connectors.wrappers import users_words
+from remnic.connectors.wrappers import prompted
 from remnic.decoding import well_formed
 from remnic.errors import NotFoundError, RemnicError
-from remnic.events import Event
+from remnic.events import Event, Happening, Stopped, ToolRan
 from remnic.git import GitError
 from remnic.memory import DEFAULT, GLOBAL, Json, Level, Memory, Space, space_of
 from remnic.recall import asked
@@ -96,7 +95,11 @@ def observe(caller: Caller, workspace: Workspace, given: arguments.Observe) -> J
         raise RemnicError("No project is known for that sessionKey.", fix="Give cwd or originUrl.")
     refusals = []
     if not given.skip_extraction:
-        events = (e for message in given.messages for e in _events_of(given.session_key, message))
+        events = [
+            Event(what=what, client="http", session=given.session_key, folder=Path())
+            for message in given.messages
+            for what in _happenings(message)
+        ]
         refusals = observed.take_in(workspace, given.session_key, events)
     return {
         "accepted": len(given.messages),
@@ -108,17 +111,16 @@ def observe(caller: Caller, workspace: Workspace, given: arguments.Observe) -> J
     }
 
 
-def _events_of(session: str, message: arguments.Message) -> Iterator[Event]:
-    event = Event(kind="tool", name="observe", client="http", session=session, folder=Path())
+def _happenings(message: arguments.Message) -> Iterator[Happening]:
     for part in message.parts or ():
         if part.file_path:
             is_edit = re.search("write|edit|patch", f"{part.kind} {part.tool_name}".lower())
-            paths = (part.file_path,)
-            yield replace(event, edited=paths) if is_edit else replace(event, read=paths)
-    if message.role == "user" and (words := users_words(well_formed(message.content))):
-        yield replace(event, kind="prompt", text=words)
-    elif message.role == "assistant":
-        yield replace(event, kind="stop", text=well_formed(message.content))
+            yield ToolRan(edited=(part.file_path,)) if is_edit else ToolRan(read=(part.file_path,))
+    text = well_formed(message.content)
+    if message.role == "user" and (prompt := prompted(text)).text:
+        yield prompt
+    elif message.role == "assistant" and text.strip():
+        yield Stopped(text)
 
 
 def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved:
@@ -145,7 +147,7 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         dry_run=bool(given.dry_run),
     )
     if saved.is_new and not given.dry_run and not workspace.stores.shared_only:
-        notices.add(workspace, [saved.memory])
+        notices.add(workspace, notices.about_saving(saved.memory))
     return saved
 
 

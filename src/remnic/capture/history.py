@@ -16,8 +16,7 @@ from remnic.store.protocol import Selection
 from remnic.text.display import printable, shorten
 from remnic.text.masking import mask_secrets
 from remnic.workspace import Workspace
-from remnic.writing.batches import add_new, unpurged
-from remnic.writing.gate import Admitted, admit
+from remnic.writing import learning
 
 _SWEEPING_FILES = 25
 _LONGEST_MESSAGE = 1000
@@ -79,7 +78,7 @@ def learn(
     registry.record_folder(workspace.stores.home, checkout)
     learned = Learned()
 
-    def worthwhile(commits: Iterator[Commit]) -> Iterator[Admitted]:
+    def worthwhile(commits: Iterator[Commit]) -> Iterator[Memory]:
         for commit in commits:
             if (not since or commit.date >= since) and (content := explanation(commit)):
                 yield _as_memory(checkout, space, commit, content)
@@ -90,10 +89,10 @@ def learn(
         kept = islice(worthwhile(commits), most)
         while batch := list(islice(kept, _BATCH)):
             with store.transaction(space):
-                added = add_new(store, unpurged(store, batch))
+                added = [new for memory in batch if (new := learning.learn(store, memory))]
             learned.added += len(added)
             learned.known += len(batch) - len(added)
-            learned.masked += sum("[masked:" in memory.content for memory, _ in added)
+            learned.masked += sum("[masked:" in memory.content for memory in added)
             done = learned.added + learned.known
             progress(done, most if len(batch) == _BATCH else done)
     return learned
@@ -154,23 +153,21 @@ def _id_for(checkout: Checkout, space: Space, commit: str) -> str:
     return registry.digest_of(checkout.project, space.namespace, commit)
 
 
-def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -> Admitted:
+def _as_memory(checkout: Checkout, space: Space, commit: Commit, content: str) -> Memory:
     files = commit.files or {}
-    return admit(
-        Memory(
-            id=_id_for(checkout, space, commit.id[:12]),
-            content=content,
-            category="history",
-            entity_refs=tuple(path for path in files if len(path) <= 1000),
-            anchors={path: [] for path, change in files.items() if change != "D"},
-            source="history",
-            author=commit.email[:200],
-            branch=checkout.default_branch,
-            commit=commit.id[:12],
-            created_at=commit.date,
-            updated_at=commit.date,  # so that learning it late undoes nobody's synced change
-            **space_fields(space),
-        )
+    return Memory(
+        id=_id_for(checkout, space, commit.id[:12]),
+        content=content,
+        category="history",
+        entity_refs=tuple(path for path in files if len(path) <= 1000),
+        anchors={path: [] for path, change in files.items() if change != "D"},
+        source="history",
+        author=commit.email[:200],
+        branch=checkout.default_branch,
+        commit=commit.id[:12],
+        created_at=commit.date,
+        updated_at=commit.date,  # so that learning it late undoes nobody's synced change
+        **space_fields(space),
     )
 
 

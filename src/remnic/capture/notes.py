@@ -1,61 +1,42 @@
-"""Notes: what a turn was asked and how it ended. Hooks and transcripts both come through here."""
+"""Notes: what a turn was asked and how it ended."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from remnic import registry
-from remnic.capture.nudge import may_be_lasting
-from remnic.capture.requests import fact_to_remember
-from remnic.memory import Memory, Space, changed, space_fields, space_of
+from remnic.memory import Memory, Space, space_fields
 from remnic.scope.rules import write_space
 from remnic.sources import FINDING, NOTES
 from remnic.store.protocol import Selection, Store
+from remnic.text.diffs import parse_diff
 from remnic.text.display import both_ends, one_line
 from remnic.text.everyday import telling_terms
-from remnic.text.masking import mask_secrets
+from remnic.text.nudge import may_be_lasting, states_a_rule
+from remnic.text.requests import fact_to_remember
 from remnic.text.terms import terms
+from remnic.turns.turn import Turn
 from remnic.workspace import Workspace
-from remnic.writing.gate import admit, write
+from remnic.writing.learning import learn, unlearn
 from remnic.writing.refs import with_refs
-from remnic.writing.saving import same_text
 
 WORK = "work"
-LONGEST_ASK, LONGEST_ANSWER = 500, 1000
 MOST_KEPT = {WORK: 2000, FINDING: 1000}
 """In one namespace. The kinds are counted apart, so that questions never push out work."""
-_LONGEST_NOTE, _MOST_FILES = 3000, 20
-_READ_CHARS = 100_000
+_LONGEST_ASK, _LONGEST_ANSWER, _LONGEST_PLAN = 500, 1000, 4000
+_MOST_FOLLOW_UPS, _MOST_FILES, _MOST_LOOKED_BACK = 10, 20, 100
 _TERMS_OF_AN_ANSWER = 4
 _TERMS_OF_A_FOLLOW_UP, _LONGEST_FOLLOW_UP = 5, 300
 _FOLLOWS_WITHIN = timedelta(hours=1)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK_TARGET = re.compile(r"(?<=\])\(/[^()\s]{1,500}\)")
-_ASK = re.compile(r"Asked: (.*?)(?: Done: | Answered: | Not finished|$)")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Work:
-    """What a note needs to know of a turn."""
-
-    session: str
-    turn_key: object
-    """Tells the turn from the session's others."""
-    ended: float
-    asked: str
-    context: str = ""
-    """The request before it, which says what "yes, go ahead" is about."""
-    answer: str | None
-    """None if the turn was cut off."""
-    files: Sequence[str] = ()
+_ASK = re.compile(r"Asked: (.*?)(?: Done: | Answered: | Not finished|$)", re.MULTILINE)
 
 
 def gist(text: str, longest: int) -> str:
-    # Masked before it is cut: half a secret no longer looks like one.
-    masked, _ = mask_secrets(text[:_READ_CHARS])
-    prose = _LINK_TARGET.sub("", _CODE_BLOCK.sub(_short_code, masked)).replace("**", "")
+    prose = _LINK_TARGET.sub("", _CODE_BLOCK.sub(_short_code, text)).replace("**", "")
     text = both_ends(one_line(prose), longest)
     return text if not text or text[-1] in ".!?…\u3002" else f"{text}."
 
@@ -66,127 +47,161 @@ def _short_code(block: re.Match[str]) -> str:
     return f"`{code}`" if 0 < len(code) <= 120 else " "
 
 
-def in_context(asked: str, context: str) -> str:
-    names_its_subject = any(len(term) > 1 for term in telling_terms(asked))  # "1" and "b" do not
-    return asked if names_its_subject else " / ".join(filter(None, [context, asked]))
+def _ask(*said: str) -> str:
+    gists = (gist("\n".join(parse_diff(words).prose), _LONGEST_ASK) for words in said)
+    return both_ends(" / ".join(filter(None, gists)), _LONGEST_ASK)
+
+
+def asked(turn: Turn) -> str:
+    return _ask(turn.request, *turn.texts("user"))
+
+
+def asked_in_context(turn: Turn) -> str:
+    """The request before it says what "yes, go ahead" is about."""
+    names_its_subject = any(len(term) > 1 for term in telling_terms(turn.request))  # "1" does not
+    context = "" if names_its_subject else _ask(turn.context)
+    return " / ".join(filter(None, [context, asked(turn)]))
+
+
+def answered(turn: Turn) -> str:
+    return gist(turn.answer or "", _LONGEST_ANSWER)
 
 
 def ask_of(note: Memory) -> str:
     return found[1] if (found := _ASK.match(note.content)) else ""
 
 
-def note_id(session: str, turn_key: object) -> str:
-    return registry.digest_of(session, turn_key)
-
-
-def note_for(home: Workspace, work: Work, previous: Memory | None) -> Memory | None:
-    """Return a new note, or the session's `previous` one with a follow-up joined to it."""
-    answer = gist(work.answer or "", LONGEST_ANSWER)
-    ended = datetime.fromtimestamp(int(work.ended), UTC)
-    is_finding = not work.files and _answers_something(work, answer)
-    here = home.scope.branch, write_space(home.scope)
-    is_here = previous and (previous.branch, space_of(previous)) == here
-    if previous and is_here and not is_finding and _is_trivial(work, answer, previous, ended):
-        return replace(
-            previous,
-            content=f"{previous.content}\nThen: {work.asked} {answer}".rstrip(),
-            entity_refs=tuple(dict.fromkeys([*previous.entity_refs, *work.files[:_MOST_FILES]])),
+def leave_note(
+    home: Workspace, session: str, turn: Turn, note_id: str, *, is_past: bool = False
+) -> Memory | None:
+    """Write the turn's note, over any that it got while it seemed cut off. Return a new one."""
+    space, store = write_space(home.scope), home.stores.local
+    ended = datetime.fromtimestamp(int(turn.ended), UTC)
+    with store.transaction(space):
+        unlearn(store, [note_id])
+        previous = next(_notes_before(store, space, ended, session), None)
+        if previous and previous.status != "active":  # its words must not come back
+            previous, turn = None, turn._replace(context="")
+        files = turn.texts("edit", "changed")
+        for undone, put_back in _undone_by(turn, _notes_before(store, space, ended), session):
+            learn(store, _with_follow_up(undone, turn, []))
+            previous, files = None, [*files, *(path for path in put_back if path not in files)]
+        is_finding = not files and _answers_something(turn)
+        if previous and not is_finding and _follows(turn, files, previous, home, ended):
+            learn(store, with_refs(home, _with_follow_up(previous, turn, files)))
+            return None
+        if not (files or is_finding):
+            return None
+        commit = home.checkout.commit if home.checkout else None
+        note = Memory(
+            id=note_id,
+            content=_text(turn, is_finding),
+            category=FINDING if is_finding else WORK,
+            entity_refs=tuple(files[:_MOST_FILES]),
+            source="session",
+            session=session,
+            author=home.author,
+            branch=home.scope.branch,
+            commit=None if is_past else commit and commit[:12],
+            created_at=ended,
+            updated_at=ended,
+            **space_fields(space),
         )
-    if not (work.files or is_finding):
-        return None
-    asked = in_context(work.asked, work.context)
+        if written := learn(store, _anchored(home, note, is_past)):
+            _drop_oldest(store, space, note.category)
+            if home.checkout:
+                registry.record_folder(store, home.checkout)
+        return written
+
+
+def _text(turn: Turn, is_finding: bool) -> str:
+    ask, answer = asked_in_context(turn), answered(turn)
     ending = answer and f"{'Answered' if is_finding else 'Done'}: {answer}"
-    if work.answer is None:
+    if turn.answer is None:
         ending = "Not finished: the turn has no closing answer."
-    return Memory(
-        id=note_id(work.session, work.turn_key),
-        content=" ".join(filter(None, [asked and f"Asked: {asked}", ending])) or "Changed files.",
-        category=FINDING if is_finding else WORK,
-        entity_refs=tuple(work.files[:_MOST_FILES]),
-        source="session",
-        session=work.session,
-        author=home.checkout.author if home.checkout else None,
-        branch=home.scope.branch,
-        created_at=ended,
-        updated_at=ended,
-        **space_fields(write_space(home.scope)),
+    text = " ".join(filter(None, [ask and f"Asked: {ask}", ending])) or "Changed files."
+    agreed = gist("\n".join(turn.texts("agreed")), _LONGEST_PLAN)
+    return f"{text}\nAgreed: {agreed}" if agreed else text
+
+
+def _anchored(home: Workspace, note: Memory, is_past: bool) -> Memory:
+    """A file that has gone since makes no anchor by itself, and the note would never be stale."""
+    anchored = with_refs(replace(home, folder=None), note)
+    edited: dict[str, list[str]] = {ref: [] for ref in note.entity_refs if is_past}
+    return replace(anchored, anchors={**edited, **anchored.anchors} if home.checkout else {})
+
+
+def _notes_before(
+    store: Store, space: Space, moment: datetime, session: str | None = None
+) -> Iterator[Memory]:
+    earlier = store.select(space, Selection(sources=NOTES, session=session, until=moment))
+    return islice(earlier, _MOST_LOOKED_BACK)
+
+
+def _undone_by(
+    turn: Turn, earlier: Iterator[Memory], session: str
+) -> Iterator[tuple[Memory, list[str]]]:
+    """Yield the latest note whose files the turn put back or removed, with those files."""
+    restored = turn.texts("restore")
+    for note in earlier if restored else ():
+        # A whole folder tells too little to be held against another session's work.
+        wide = [f"{path}/".lstrip("/") for path in restored if note.session == session]
+        files = [ref for ref in note.entity_refs if ref in restored or ref.startswith(tuple(wide))]
+        if files and note.category == WORK and note.status == "active":
+            yield note, files
+            return
+
+
+def _with_follow_up(note: Memory, turn: Turn, files: list[str]) -> Memory:
+    parts = (both_ends(part, _LONGEST_FOLLOW_UP) for part in (asked(turn), answered(turn)))
+    line = " ".join(filter(None, ["Then:", *parts]))
+    return replace(
+        note,
+        content=note.content if line in note.content else f"{note.content}\n{line}",
+        entity_refs=tuple(dict.fromkeys([*note.entity_refs, *files[:_MOST_FILES]])),
     )
 
 
-def is_a_rule(asked: str) -> bool:
-    return may_be_lasting(asked) and not (asked.endswith("?") or fact_to_remember(asked))
-
-
-def _answers_something(work: Work, answer: str) -> bool:
-    if is_a_rule(work.asked):
+def _answers_something(turn: Turn) -> bool:
+    ask, answer = asked(turn), answered(turn)
+    if turn.looked_elsewhere:
+        return False  # it may have been all about the other repository
+    if turn.texts("agreed") or states_a_rule(ask):
         return True  # "never push to origin" deserves a note, though "Understood." says nothing
-    if not work.asked or fact_to_remember(work.asked):
+    if not ask or fact_to_remember(ask):
         return False
-    asked = telling_terms(work.asked)
-    is_about_something = asked or (work.context and len(answer) > _LONGEST_FOLLOW_UP)
-    return bool(is_about_something) and len(telling_terms(answer) - asked) >= _TERMS_OF_AN_ANSWER
+    subject = telling_terms(ask)
+    is_about_something = subject or (turn.context and len(answer) > _LONGEST_FOLLOW_UP)
+    return bool(is_about_something) and len(telling_terms(answer) - subject) >= _TERMS_OF_AN_ANSWER
 
 
-def _is_trivial(work: Work, answer: str, previous: Memory, ended: datetime) -> bool:
+def _follows(
+    turn: Turn, files: list[str], previous: Memory, home: Workspace, ended: datetime
+) -> bool:
     """A wrong guess loses nothing: the follow-up's words are kept whole in the earlier note."""
-    asked = telling_terms(work.asked)
-    if work.files:
-        is_small = set(work.files) <= set(previous.entity_refs) or not asked
-        fits = is_small and previous.category == WORK
-    else:
-        fits = bool(terms(work.asked) and telling_terms(answer)) and not fact_to_remember(
-            work.asked
+    ask, answer = asked(turn), answered(turn)
+    subject = telling_terms(ask)
+    if files:
+        fits = previous.category == WORK and (
+            set(files) <= set(previous.entity_refs) or not subject
         )
+    else:
+        fits = bool(terms(ask) and telling_terms(answer)) and not fact_to_remember(ask)
     return (
         fits
-        and work.answer is not None
-        and len(asked) <= _TERMS_OF_A_FOLLOW_UP
+        and turn.answer is not None
+        and previous.branch == home.scope.branch
+        and len(subject) <= _TERMS_OF_A_FOLLOW_UP
         and len(answer) <= _LONGEST_FOLLOW_UP
-        and not may_be_lasting(work.asked)
-        and len(previous.content) < _LONGEST_NOTE
+        and not (may_be_lasting(ask) or turn.texts("agreed"))
+        and previous.content.count("\n") < _MOST_FOLLOW_UPS
         and ended - previous.created_at < _FOLLOWS_WITHIN
     )
 
 
-def leave_note(home: Workspace, work: Work) -> Memory | None:
-    """Write the turn's note, over any that it got while it seemed cut off. Return a new one."""
-    space, store = write_space(home.scope), home.stores.local
-    own_id = note_id(work.session, work.turn_key)
-    since = datetime.fromtimestamp(work.ended, UTC) - _FOLLOWS_WITHIN
-    with store.transaction(space):
-        withdraw_note(store, own_id)
-        if store.get([own_id]) or store.records(registry.PURGED, own_id):
-            return None  # the user has forgotten, purged or kept it
-        recent = store.select(space, Selection(sources=NOTES, since=since))
-        previous = next((note for note in recent if note.session == work.session), None)
-        if previous and previous.status != "active":  # its words must not come back
-            previous, work = None, replace(work, context="")
-        if not (note := note_for(home, work, previous)):
-            return None
-        if note.id != own_id:
-            note = changed(note)
-        elif home.checkout and home.checkout.commit:
-            note = replace(note, commit=home.checkout.commit[:12])
-        admitted = admit(with_refs(home, note))
-        if twin := same_text(store, admitted.memory):
-            withdraw_note(store, twin.id)
-        write(store, [admitted])
-        store.set_record(registry.NOTED, registry.digest_of(work.session), {})
-        if home.checkout:
-            registry.record_folder(store, home.checkout)
-        drop_oldest(store, space)
-    return admitted.memory if note.id == own_id else None
-
-
-def withdraw_note(store: Store, id_: str) -> None:
-    if any(note.status == "active" and note.source in NOTES for note in store.get([id_])):
-        store.erase([id_])
-
-
-def drop_oldest(store: Store, space: Space) -> None:
-    for category, most in MOST_KEPT.items():
-        kind = Selection(statuses=("active",), sources=NOTES, categories=(category,))
-        if (excess := store.count(space, kind) - most) > 0:
-            # Notes without a session are from a release that promised to keep them.
-            oldest = islice(store.select(space, kind, newest_first=False), excess)
-            store.erase([note.id for note in oldest if note.session])
+def _drop_oldest(store: Store, space: Space, category: str) -> None:
+    kind = Selection(statuses=("active",), sources=NOTES, categories=(category,))
+    if (excess := store.count(space, kind) - MOST_KEPT[category]) > 0:
+        # Notes without a session are from a release that promised to keep them.
+        oldest = islice(store.select(space, kind, newest_first=False), excess)
+        store.erase([note.id for note in oldest if note.session])

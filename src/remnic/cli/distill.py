@@ -5,12 +5,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import jobs
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.printing import brief
 from remnic.config import load_user_config
 from remnic.connectors.clients import model_call
 from remnic.text import display
+from remnic.workspace import open_workspace
 
 
 def distill(
@@ -22,6 +24,7 @@ def distill(
     """Have a model draw memories from the sessions that wait."""
     if not load_user_config(run.config_file).distill:
         tell("Distilling is off. `remnic config set distill.enabled true` turns it on.")
+    store_cut_off(open_workspace(run.config_file, None), everywhere=True)
     if dry_run:
         requests = [
             {"session": job.session, "project": job.project, "request": request.text}

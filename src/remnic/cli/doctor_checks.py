@@ -175,8 +175,10 @@ def _hooks(config: Config, config_file: Path | None) -> Iterator[Check]:
 def _distilling(config: Config) -> Iterator[Check]:
     if not config.distill:
         return
-    queue = Stores(config).sessions.queue
-    yield Check("ok", f"Distilling: on, {display.count(len(queue.jobs()), 'session')} waiting")
-    for problem in queue.problems():
+    stores = Stores(config)
+    yield Check(
+        "ok", f"Distilling: on, {display.count(len(stores.queue.jobs()), 'session')} waiting"
+    )
+    for problem in stores.sessions.call_problems():
         fix = "A session is tried three times, an hour apart; `remnic distill` tries now."
         yield Check("warning", f"Distilling: the last call failed. {problem}", fix)

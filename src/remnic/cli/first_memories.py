@@ -11,7 +11,6 @@ from pathlib import Path
 
 import typer
 
-from remnic.capture.replay.placing import Place, Placer, UnplacedError
 from remnic.cli.import_export import import_memories
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.learn import learn
@@ -21,6 +20,7 @@ from remnic.errors import RemnicError
 from remnic.scope.checkout import Checkout, checkout_holding
 from remnic.text.display import count
 from remnic.transfer.claude_memory import folder_of_slug
+from remnic.turns.placing import Home, Placer, UnplacedError
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def offer_first_memories(run: Invocation, *, may_ask: bool) -> None:
 
 def _offers(run: Invocation) -> list[Offer]:
     workspace, offers = run.workspace(), []
-    placer, places = Placer(workspace), list[Place]()
+    placer, places = Placer(workspace), list[Home]()
     for transcript in past_sessions():
         with suppress(UnplacedError):
             place = placer.place(transcript)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import typer
 
-from remnic.capture.replay import replaying
+from remnic.capture import replay as replaying
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.connectors.clients import CLIENTS, past_sessions
 from remnic.dates import parse_typed_time
@@ -23,19 +23,24 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
     by_project: Counter[str] = Counter()
     for space, number in report.notes.items():
         by_project[space.project or space.namespace] += number
+    reasons = Counter({reason: len(sessions) for reason, sessions in report.skipped.items()})
     lines = [
         f"Made {count(by_project.total(), 'note')} from {count(report.sessions, 'session')};"
-        f" {report.known:,} known already, {report.skipped.total():,} skipped.",
+        f" {report.known:,} known already, {reasons.total():,} skipped.",
         *(f"  {number:>5,} in {project}" for project, number in by_project.most_common()),
-        *(f"  {number:>5,} skipped: {reason}" for reason, number in report.skipped.most_common()),
+        *(f"  {number:>5,} skipped: {reason}" for reason, number in reasons.most_common()),
     ]
+    if report.past_the_cap:
+        lines.append(
+            f"{report.past_the_cap:,} older notes were not kept: a project keeps its newest."
+        )
     run.result(
         {
             "learned": by_project.total(),
             "sessions": report.sessions,
             "alreadyKnown": report.known,
-            "skipped": report.skipped.total(),
-            "reasons": report.skipped,
+            "skipped": reasons.total(),
+            "reasons": reasons,
             "projects": by_project,
             "distillCalls": queued,
         },
@@ -44,7 +49,8 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
 
 
 def _offer_distilling(replay: replaying.Replay, daily_calls: int) -> int:
-    if not (calls := replay.calls_to_distil(lambda name: bool(CLIENTS[name].model_call))):
+    waiting = list(replay.undistilled(lambda name: bool(CLIENTS[name].model_call)))
+    if not (calls := len(waiting)):
         return 0
     tell(
         f"Distilling these sessions takes {count(calls, 'model call')}: the newest first,"
@@ -52,7 +58,8 @@ def _offer_distilling(replay: replaying.Replay, daily_calls: int) -> int:
     )
     if sys.stdin.isatty() and not typer.confirm("Queue them?", True, err=True):
         return 0
-    replay.queue_for_distilling()
+    for session in waiting:
+        replay.enqueue(*session)
     return calls
 
 

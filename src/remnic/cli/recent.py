@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from remnic.capture.endings import note_cut_off_turns
+from remnic.capture.endings import store_cut_off
 from remnic.cli.invocation import Invocation
 from remnic.recall.listing import Filters, listing
 from remnic.scope.rules import describe
@@ -23,7 +23,7 @@ def recent(
 ) -> None:
     """Show what was done here lately, by session."""
     workspace = run.workspace()
-    note_cut_off_turns(workspace)
+    store_cut_off(workspace)
     notes = listing(
         workspace, Filters(source="session", since=since), limit=None if since else _MOST_NOTES
     )

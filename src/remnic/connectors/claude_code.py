@@ -15,8 +15,9 @@ _MATCHERS = {
     "SessionStart": "",
     "SubagentStart": "",
     "UserPromptSubmit": "",
-    "PostToolUse": "Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
-    "|EnterWorktree|ExitWorktree",
+    "PostToolUse": "Read|Grep|Glob|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
+    "|EnterWorktree|ExitWorktree|AskUserQuestion|ExitPlanMode|mcp__.*",
+    "PostToolBatch": "",  # nothing else tells why the user rejected a call
     "PostToolUseFailure": "Bash|PowerShell",
     "Stop": "",
     "SessionEnd": "",
@@ -86,5 +87,6 @@ CLIENT = wiring.Client(
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
     model_call=_model_call,
+    transcript_at=lambda path: claude_transcripts.transcript_at(NAME, path),
     transcripts=lambda: claude_transcripts.transcripts(NAME, _folder()),
 )

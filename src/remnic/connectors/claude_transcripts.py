@@ -7,41 +7,48 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from remnic.connectors.payloads import text_at, with_tool
-from remnic.connectors.transcripts import (
-    folder_at,
-    joined_text,
-    object_in,
-    objects_in,
-    records,
-    time_of,
+from remnic.connectors import replies
+from remnic.connectors.loose_json import object_in, objects_in, text_at
+from remnic.connectors.payloads import tool_ran
+from remnic.connectors.transcripts import folder_at, joined_text, records, time_of
+from remnic.connectors.wrappers import prompted, users_words
+from remnic.events import (
+    AgentSaid,
+    Event,
+    Forked,
+    Happening,
+    Replied,
+    Rewound,
+    Started,
+    Stopped,
+    ToolRan,
+    Transcript,
 )
-from remnic.connectors.wrappers import users_words
-from remnic.events import Event, Transcript
 from remnic.memory import Json
 
 _RECORDS_BEFORE_A_FOLDER = 500
 _MOST_OPEN_CALLS = 200
-_REJECTED_WITH = "To tell you how to proceed, the user said:\n"
 
 
 def transcripts(client: str, home: Path) -> Iterator[Transcript]:
-    for path in sorted(home.glob("projects/*/*.jsonl")):
-        found = Transcript(client=client, session=path.stem, path=path, records_branches=True)
-        try:
-            head = islice(records(path), _RECORDS_BEFORE_A_FOLDER)
-            first = next((record for record in head if folder_at(text_at(record, "cwd"))), None)
-        except OSError:
-            yield replace(found, unreadable="its file cannot be read")
-            continue
-        if first and not first.get("isSidechain"):
-            found = replace(
-                found,
-                folder=folder_at(first["cwd"]),
-                started=time_of(first, path.stat().st_mtime),
-                branch=_branch_of(first),
-            )
-            yield replace(found, events=partial(_with_subagents, found))
+    paths = sorted(home.glob("projects/*/*.jsonl"))
+    return filter(None, (transcript_at(client, path) for path in paths))
+
+
+def transcript_at(client: str, path: Path) -> Transcript | None:
+    found = Transcript(client=client, session=path.stem, path=path, records_branches=True)
+    try:
+        head = islice(records(path), _RECORDS_BEFORE_A_FOLDER)
+        first = next((record for record in head if folder_at(text_at(record, "cwd"))), None)
+    except OSError:
+        return replace(found, unreadable="its file cannot be read")
+    if not first or first.get("isSidechain"):
+        return None
+    started = time_of(first, path.stat().st_mtime)
+    found = replace(
+        found, folder=folder_at(first["cwd"]), started=started, branch=_branch_of(first)
+    )
+    return replace(found, events=partial(_with_subagents, found))
 
 
 def _branch_of(record: Json) -> str | None:
@@ -52,62 +59,112 @@ def _branch_of(record: Json) -> str | None:
 def _with_subagents(transcript: Transcript) -> Iterator[Event]:
     """A subagent's edits are part of the turn, though its words are not the user's."""
     helpers = [
-        (event for event in _events(transcript, path) if event.kind == "tool")
+        (event for event in _Reader(transcript).events(path) if isinstance(event.what, ToolRan))
         for path in sorted(transcript.path.with_suffix("").glob("subagents/**/*.jsonl"))[:100]
     ]
-    return heapq.merge(*helpers, _events(transcript, transcript.path), key=lambda event: event.at)
+    own = _Reader(transcript).events(transcript.path)
+    return heapq.merge(*helpers, own, key=lambda event: event.at)
 
 
-def _events(transcript: Transcript, path: Path) -> Iterator[Event]:
-    assert transcript.folder
-    event = Event(kind="tool", name="", session=transcript.session, folder=transcript.folder)
-    event = replace(event, at=transcript.started, branch=transcript.branch)
-    calls: dict[str, tuple[Event, Json]] = {}
-    answer: Event | None = None
-    for record in records(path):
-        if (kind := record.get("type")) not in ("user", "assistant", "attachment"):
-            continue
-        event = replace(
-            event,
-            at=time_of(record, event.at),
-            folder=folder_at(text_at(record, "cwd")) or event.folder,
-            branch=_branch_of(record) if "gitBranch" in record else event.branch,
+class _Reader:
+    def __init__(self, transcript: Transcript) -> None:
+        assert transcript.folder
+        self._now = Event(
+            what=Started(),
+            client=transcript.client,
+            session=transcript.session,
+            folder=transcript.folder,
+            at=transcript.started,
+            branch=transcript.branch,
         )
-        message = object_in(record.get("message"))
-        blocks = objects_in(message.get("content"))
+        self._calls: dict[str, tuple[Event, Json]] = {}
+        self._said: Event | None = None
+        """The agent's latest text. It was its answer if no call follows it."""
+        self._queued: list[str] = []
+        self._prompts: dict[str, tuple[str, float]] = {}
+        """Each prompt's id and time, by the id of the record before it."""
+        self._has_begun = False
+
+    def events(self, path: Path) -> Iterator[Event]:
+        for record in records(path):
+            if (kind := record.get("type")) in (
+                "user",
+                "assistant",
+                "attachment",
+                "queue-operation",
+            ):
+                self._now = replace(
+                    self._now,
+                    at=time_of(record, self._now.at),
+                    folder=folder_at(text_at(record, "cwd")) or self._now.folder,
+                    branch=_branch_of(record) if "gitBranch" in record else self._now.branch,
+                )
+                message = object_in(record.get("message"))
+                if not record.get("isSidechain"):
+                    yield from (self._agent if kind == "assistant" else self._user)(record, message)
+                yield from self._tools(record, objects_in(message.get("content")))
+        yield from self._answer()
+
+    def _tools(self, record: Json, blocks: list[Json]) -> Iterator[Event]:
         for block in blocks:
             if block.get("type") == "tool_use":
-                calls = dict(list(calls.items())[-_MOST_OPEN_CALLS:])
-                calls[text_at(block, "id")] = event, block
-            elif call := calls.pop(text_at(block, "tool_use_id"), None):
-                yield from _outcome(*call, block, record, event.at)
-        if record.get("isSidechain"):
-            continue
-        if kind == "assistant":
-            answer = _answer(event, record, message, answer)
-        elif words := _typed(record, message):
-            yield from filter(None, [answer])
-            is_aside = kind == "attachment" and not answer
-            yield replace(event, kind="prompt", text=users_words(words), is_aside=is_aside)
-            answer = None
-    yield from filter(None, [answer])
+                self._calls = dict(list(self._calls.items())[-_MOST_OPEN_CALLS:])
+                self._calls[text_at(block, "id")] = self._now, block
+            elif call := self._calls.pop(text_at(block, "tool_use_id"), None):
+                what = _outcome(call[1], block, record)
+                if not (record.get("isSidechain") and isinstance(what, Replied)):
+                    yield replace(call[0], at=self._now.at, what=what)
 
+    def _agent(self, record: Json, message: Json) -> Iterator[Event]:
+        if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+            return
+        if (text := joined_text(message.get("content"))).strip():
+            yield from filter(None, [self._said])
+            self._said = replace(self._now, what=AgentSaid(text))
+        calls = any(block.get("type") == "tool_use" for block in objects_in(message.get("content")))
+        if self._said and (calls or message.get("stop_reason") == "tool_use"):
+            yield self._said
+            self._said = None
 
-def _answer(event: Event, record: Json, message: Json, earlier: Event | None) -> Event | None:
-    """Older versions give no stop reason: there, the answer is the text that no call follows."""
-    if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
-        return earlier
-    calls = any(block.get("type") == "tool_use" for block in objects_in(message.get("content")))
-    if calls or message.get("stop_reason") == "tool_use":
-        return None
-    text = joined_text(message.get("content"))
-    return replace(event, kind="stop", text=text) if text.strip() else earlier
+    def _answer(self) -> Iterator[Event]:
+        if self._said and isinstance(self._said.what, AgentSaid):
+            yield replace(self._said, what=Stopped(self._said.what.text))
+        self._said = None
+
+    def _user(self, record: Json, message: Json) -> Iterator[Event]:
+        if record.get("isCompactSummary") and not self._has_begun:
+            yield replace(self._now, what=Forked())  # a fork copies from the last compaction on
+        if aside := self._aside(record):
+            yield replace(self._now, what=Replied(aside))
+        elif typed := _typed(record, message):
+            parent, own = text_at(record, "parentUuid"), text_at(record, "uuid")
+            sibling = self._prompts.get(parent) if own else None
+            yield from self._answer()
+            if sibling and sibling[0] != own:
+                yield replace(self._now, what=Rewound(sibling[1]))
+            if "parentUuid" in record:
+                self._prompts[parent] = own, self._now.at
+            self._has_begun = True
+            yield replace(self._now, what=prompted(typed))
+
+    def _aside(self, record: Json) -> str:
+        """Return a message that was typed in mid-turn. Some versions have it only in the queue."""
+        attachment = object_in(record.get("attachment"))
+        if attachment.get("type") == "queued_command":
+            return users_words(joined_text(attachment.get("prompt")))
+        match record.get("operation"):
+            case "enqueue":
+                self._queued.append(joined_text(record.get("content")))
+            case "remove" if self._queued:
+                return users_words(self._queued.pop(0))
+            case "dequeue":  # it becomes a prompt of its own
+                del self._queued[:1]
+            case "popAll":
+                self._queued.clear()
+        return ""
 
 
 def _typed(record: Json, message: Json) -> str:
-    attachment = object_in(record.get("attachment"))
-    if attachment.get("type") == "queued_command":
-        return joined_text(attachment.get("prompt"))
     if record.get("isMeta") or record.get("isCompactSummary"):
         return ""
     text = joined_text(message.get("content"))
@@ -115,22 +172,10 @@ def _typed(record: Json, message: Json) -> str:
     return "" if is_notice else text
 
 
-def _outcome(event: Event, call: Json, result: Json, record: Json, at: float) -> Iterator[Event]:
+def _outcome(call: Json, result: Json, record: Json) -> Happening:
     output, failed = joined_text(result.get("content")), bool(result.get("is_error"))
-    ran = not failed or output.startswith("Exit code ")
+    if failed and output.startswith(replies.REJECTED):
+        return Replied(replies.reason_for_rejecting(output))
     payload = {"tool_name": call.get("name"), "tool_input": call.get("input")}
-    if tool := with_tool(replace(event, at=at, failed=failed, took_effect=ran), payload, output):
-        yield tool
-    if record.get("isSidechain"):
-        return
-    said = []
-    if failed and output.startswith("The user doesn't want"):
-        said.append(output.partition(_REJECTED_WITH)[2].partition("\n\nNote: The user's")[0])
-    elif call.get("name") == "AskUserQuestion":
-        asked = object_in(record.get("toolUseResult"))
-        questions = objects_in(asked.get("questions"))
-        offered = [text_at(o, "label") for q in questions for o in objects_in(q.get("options"))]
-        answers = (a for a in object_in(asked.get("answers")).values() if isinstance(a, str))
-        said += (a for a in answers if offered and not any(map(a.startswith, offered)))
-    for words in filter(None, said):
-        yield replace(event, at=at, kind="prompt", text=words, is_aside=True)
+    reply = None if failed else replies.reply_in(text_at(call, "name"), record.get("toolUseResult"))
+    return reply or tool_ran(payload, output, failed=failed)

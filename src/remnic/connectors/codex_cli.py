@@ -4,17 +4,19 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from remnic.connectors import codex_model, codex_transcripts, payloads, wiring
 from remnic.connectors.documents import Document, inline_table, json_document, toml_document
+from remnic.events import Event, Stopped
 
 NAME = "codex-cli"
 _MATCHERS = {
     "SessionStart": "",
     "SubagentStart": "",
     "UserPromptSubmit": "",
-    "PostToolUse": "Bash|apply_patch",
+    "PostToolUse": "Bash|apply_patch|request_user_input|mcp__.*",
     "Stop": "",
     "SessionEnd": "",
 }
@@ -108,6 +110,13 @@ def _pending_step(documents: Sequence[Document]) -> wiring.Status | None:
     return None if all(map(is_trusted, _definitions(hooks))) else _UNTRUSTED
 
 
+def _parse_event(payload: payloads.Payload) -> Event | None:
+    event = payloads.parse_shared_shape(payload)
+    if event and isinstance(event.what, Stopped) and not event.what.answer:
+        return replace(event, what=Stopped(codex_transcripts.last_plan(event.hook.transcript)))
+    return event
+
+
 CLIENT = wiring.Client(
     name=NAME,
     program="codex",
@@ -120,9 +129,10 @@ CLIENT = wiring.Client(
         " (yours too), so that their tools are there in the first turn.",
     ),
     pending_step=_pending_step,
-    parse_event=payloads.parse_shared_shape,
+    parse_event=_parse_event,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",
     model_call=codex_model.model_call,
+    transcript_at=lambda path: codex_transcripts.transcript_at(NAME, path),
     transcripts=lambda: codex_transcripts.transcripts(NAME, _folder()),
 )

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from remnic.connectors.documents import toml_document
-from remnic.connectors.payloads import text_at
-from remnic.connectors.transcripts import object_in
+from remnic.connectors.loose_json import object_in, text_at
 from remnic.errors import RemnicError
 from remnic.memory import Json
 from remnic.model_call import ModelCall

@@ -4,18 +4,30 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from remnic.connectors.payloads import text_at
-from remnic.connectors.transcripts import folder_at, joined_text, object_in, records, time_of
-from remnic.connectors.wrappers import users_words
-from remnic.events import Event, Transcript
+from remnic.connectors.loose_json import object_in, text_at
+from remnic.connectors.replies import reply_in
+from remnic.connectors.transcripts import folder_at, joined_text, last_records, records, time_of
+from remnic.connectors.wrappers import prompted
+from remnic.events import (
+    AgentSaid,
+    Event,
+    Forked,
+    Replied,
+    Rewound,
+    Started,
+    Stopped,
+    ToolRan,
+    Transcript,
+)
 from remnic.memory import Json
+from remnic.text.diffs import parse_diff
 
 _BULKY = (b'"type":"compacted"', b'"type":"reasoning"', b'"type":"token_count"')
 _EXIT_CODE = re.compile(r'(?:Process exited with code |Exit code: |"exit_code": ?)(-?\d+)')
+_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 _SHELL_CALLS = ("exec_command", "shell", "shell_command", "container.exec")
 _MOST_OPEN_CALLS = 200
 
@@ -23,11 +35,22 @@ _MOST_OPEN_CALLS = 200
 def transcripts(client: str, home: Path) -> Iterator[Transcript]:
     for folder in ("sessions", "archived_sessions"):
         for path in sorted((home / folder).rglob("rollout-*.jsonl*")):
-            found = Transcript(client=client, session=path.stem[-36:], path=path)
-            try:
-                yield _with_head(found)
-            except OSError:
-                yield replace(found, unreadable="its file cannot be read")
+            yield transcript_at(client, path)
+
+
+def transcript_at(client: str, path: Path) -> Transcript:
+    found = Transcript(client=client, session=path.stem[-36:], path=path)
+    try:
+        return _with_head(found)
+    except OSError:
+        return replace(found, unreadable="its file cannot be read")
+
+
+def last_plan(transcript: str) -> str:
+    """A turn in plan mode stops with no message, and its plan is in the transcript alone."""
+    items = map(_item, last_records(transcript))
+    last = next((item for item in items if item.get("type") in ("Plan", "task_started")), {})
+    return text_at(last, "text")
 
 
 def _with_head(found: Transcript) -> Transcript:
@@ -46,82 +69,130 @@ def _with_head(found: Transcript) -> Transcript:
     )
     if meta.get("thread_source") == "subagent" or "subagent" in object_in(meta.get("source")):
         return replace(found, unreadable="it is a subagent's")
-    return replace(found, events=partial(_events, found))
+    return replace(found, events=lambda: _Reader(found).events(text_at(meta, "forked_from_id")))
 
 
-def _events(transcript: Transcript) -> Iterator[Event]:
-    folder = transcript.folder or Path("/")
-    event = Event(kind="tool", name="", session=transcript.session, folder=folder)
-    event = replace(event, at=transcript.started)
-    calls: dict[str, Event] = {}
-    asked = answer = ""
-    for record in records(transcript.path, _BULKY):
-        item = object_in(record.get("payload")) or record
-        item = object_in(item.get("item")) if item.get("type") == "item_completed" else item
-        kind, earlier = item.get("type"), event
-        event = replace(event, at=time_of(record, event.at))
-        if kind == "message" and item is record:  # the oldest files have only the model's items
-            kind = {"user": "UserMessage", "assistant": "AgentMessage"}.get(text_at(item, "role"))
-        if record.get("type") == "turn_context":
-            event = replace(event, folder=folder_at(text_at(item, "cwd")) or event.folder)
-        elif kind in ("UserMessage", "user_message"):
-            words = users_words(text_at(item, "message") or joined_text(item.get("content")))
-            if answer:
-                yield replace(earlier, kind="stop", text=answer)
-            if words != asked:  # some versions record a prompt in both shapes
-                yield replace(event, kind="prompt", text=words)
-            asked, answer = words, ""
-        elif kind in ("AgentMessage", "agent_message") and item.get("phase") != "commentary":
-            asked, answer = "", text_at(item, "message") or joined_text(item.get("content"))
-        elif kind in ("task_complete", "turn_aborted"):
-            if kind == "task_complete" and (text := text_at(item, "last_agent_message") or answer):
-                yield replace(event, kind="stop", text=text)
-            asked = answer = ""
-        elif call := _call(event, item):
-            calls = dict(list(calls.items())[-_MOST_OPEN_CALLS:]) | {text_at(item, "call_id"): call}
-            asked = answer = ""
-        elif tool := _finished(event, item, calls):
-            yield tool
-    if answer:
-        yield replace(event, kind="stop", text=answer)
+def _item(record: Json) -> Json:
+    item = object_in(record.get("payload")) or record
+    return object_in(item.get("item")) if item.get("type") == "item_completed" else item
 
 
-def _call(event: Event, item: Json) -> Event | None:
-    given = object_in(item.get("arguments") or item.get("action"))
-    if item.get("name") == "apply_patch":
-        return replace(event, patch=text_at(item, "input") or text_at(given, "input"))
-    if item.get("name") in _SHELL_CALLS or item.get("type") == "local_shell_call":
-        script = _script(given.get("cmd") or given.get("command"))
-        return replace(event, command=script, tool_folder=text_at(given, "workdir"))
-    return None
+class _Reader:
+    def __init__(self, transcript: Transcript) -> None:
+        self._path = transcript.path
+        self._now = Event(
+            what=Started(),
+            client=transcript.client,
+            session=transcript.session,
+            folder=transcript.folder or Path("/"),
+            at=transcript.started,
+        )
+        self._calls: dict[str, ToolRan] = {}
+        """By call id and, while a command goes on running, by the id of its process."""
+        self._said: Event | None = None
+        """The agent's latest text. It was its answer if no call follows it."""
+        self._prompt = self._turn_id = ""
+        self._turn_starts: list[float] = []
+        self._has_ended = True
 
+    def events(self, parent: str) -> Iterator[Event]:
+        if parent:
+            yield replace(self._now, what=Forked(parent))
+        for record in records(self._path, _BULKY):
+            item = _item(record)
+            self._now = replace(self._now, at=time_of(record, self._now.at))
+            kind = item.get("type")
+            if kind == "message" and item is record:  # the oldest files have only the model's items
+                kind = {"user": "UserMessage", "assistant": "AgentMessage"}.get(
+                    text_at(item, "role")
+                )
+            if record.get("type") == "turn_context":
+                self._now = replace(
+                    self._now, folder=folder_at(text_at(item, "cwd")) or self._now.folder
+                )
+            else:
+                yield from self._events_of(kind, item)
+        yield from self._answer()
 
-def _finished(event: Event, item: Json, calls: dict[str, Event]) -> Event | None:
-    match item.get("type"):
-        case "FileChange":
-            edited = tuple(object_in(item.get("changes")))
-            return replace(event, edited=edited, took_effect=item.get("status") == "completed")
-        case "CommandExecution":
-            return replace(
-                event,
-                command=_script(item.get("command")),
-                tool_folder=unquote(text_at(item, "cwd").removeprefix("file://")),
-                text=text_at(item, "aggregated_output"),
-                failed=bool(item.get("exit_code")),
-            )
-        case "function_call_output" | "custom_tool_call_output" if call := calls.pop(
-            text_at(item, "call_id"), None
-        ):
-            output = joined_text(item.get("output"))
-            code = _EXIT_CODE.search(f"{output[:300]} {output[-300:]}")
-            return replace(
-                call,
-                at=event.at,
-                text=text_at(object_in(output), "output") or output.split("Output:\n", 1)[-1],
-                failed=code[1] != "0" if code else None,
-                took_effect=not call.patch or "Success" in output,
-            )
-    return None
+    def _events_of(self, kind: object, item: Json) -> Iterator[Event]:
+        text = text_at(item, "message", "text") or joined_text(item.get("content"))
+        match kind:
+            case "task_started":
+                self._turn_id = text_at(item, "turn_id")
+            case "UserMessage" | "user_message" if text != self._prompt:  # some record both shapes
+                is_mid_turn = self._turn_id and not self._has_ended
+                yield from self._on_the_way() if is_mid_turn else self._answer()
+                self._turn_starts += [] if is_mid_turn else [self._now.at]
+                self._prompt, self._has_ended = text, False
+                yield replace(self._now, what=prompted(text, self._turn_id))
+            case "AgentMessage" | "agent_message" | "Plan":
+                yield from self._on_the_way()
+                self._prompt, self._said = "", replace(self._now, what=AgentSaid(text))
+                yield from self._on_the_way() if item.get("phase") == "commentary" else ()
+            case "task_complete" | "turn_aborted":
+                if last := text_at(item, "last_agent_message"):
+                    self._said = replace(self._now, what=AgentSaid(last))
+                yield from self._answer() if kind == "task_complete" else self._on_the_way()
+                self._prompt, self._has_ended = "", True
+            case "thread_rolled_back" if type(turns := item.get("num_turns")) is int and turns > 0:
+                yield from (
+                    replace(self._now, what=Rewound(at)) for at in self._turn_starts[-turns:][:1]
+                )
+                del self._turn_starts[-turns:]
+            case _ if call := self._call(item):
+                self._calls = dict(list(self._calls.items())[-_MOST_OPEN_CALLS:])
+                self._calls[text_at(item, "call_id")], self._prompt = call, ""
+                yield from self._on_the_way()
+            case _ if finished := self._finished(item):
+                yield from self._on_the_way()
+                yield replace(self._now, what=finished)
+
+    def _on_the_way(self) -> Iterator[Event]:
+        yield from filter(None, [self._said])
+        self._said = None
+
+    def _answer(self) -> Iterator[Event]:
+        if self._said and isinstance(self._said.what, AgentSaid):
+            yield replace(self._said, what=Stopped(self._said.what.text))
+        self._said = None
+
+    def _call(self, item: Json) -> ToolRan | None:
+        given, name = object_in(item.get("arguments") or item.get("action")), text_at(item, "name")
+        if name == "apply_patch":
+            patch = text_at(item, "input") or text_at(given, "input")
+            return ToolRan(name, edited=tuple(parse_diff(patch).files))
+        if name in _SHELL_CALLS or item.get("type") == "local_shell_call":
+            script = _script(given.get("cmd") or given.get("command"))
+            return ToolRan(command=script, folder=text_at(given, "workdir"))
+        if name == "write_stdin":
+            return self._calls.get(str(given.get("session_id")))
+        return ToolRan(name) if name == "request_user_input" else None
+
+    def _finished(self, item: Json) -> ToolRan | Replied | None:
+        call = self._calls.get(text_at(item, "call_id", "id"))
+        match item.get("type"):
+            case "FileChange" if not call:
+                edited = tuple(object_in(item.get("changes")))
+                return ToolRan(
+                    "apply_patch", edited=edited, failed=item.get("status") != "completed"
+                )
+            case "CommandExecution":
+                self._calls.pop(text_at(item, "id"), None)  # a direct call's output follows
+                return ToolRan(
+                    command=_script(item.get("command")),
+                    folder=unquote(text_at(item, "cwd").removeprefix("file://")),
+                    output=text_at(item, "aggregated_output"),
+                    failed=bool(item.get("exit_code")),
+                )
+            case "function_call_output" | "custom_tool_call_output" if call:
+                output = joined_text(item.get("output"))
+                if running := _STILL_RUNNING.search(output[:300]):
+                    self._calls[running[1]] = call
+                code = _EXIT_CODE.search(f"{output[:300]} {output[-300:]}")
+                failed = "Success" not in output if call.edited else bool(code and code[1] != "0")
+                text = text_at(object_in(output), "output") or output.split("Output:\n", 1)[-1]
+                return reply_in(call.tool, output) or call._replace(output=text, failed=failed)
+        return None
 
 
 def _script(command: object) -> str:

@@ -4,16 +4,15 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from remnic import deadline
 from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, json_document
-from remnic.connectors.payloads import Payload, text_at
-from remnic.connectors.transcripts import object_in
-from remnic.decoding import text_of
+from remnic.connectors.loose_json import object_in, text_at
+from remnic.connectors.payloads import Payload
+from remnic.connectors.transcripts import last_records
 from remnic.events import Event
 from remnic.memory import Json
 
@@ -26,7 +25,7 @@ _MATCHERS = {
     "Stop": "",
     "SessionEnd": "",
 }
-_TAIL_BYTES, _FLUSH_S = 500_000, 0.5
+_FLUSH_S = 0.5
 
 
 def _folder() -> Path:
@@ -65,17 +64,13 @@ def _last_answer(transcript: str) -> str:
 
 
 def _tail_of(transcript: str) -> tuple[str, bool]:
-    if not os.path.isfile(transcript):
-        return "", False
-    with suppress(OSError), open(transcript, "rb") as file:
-        file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-        lines = text_of(file.read()).splitlines()
-        for record in map(object_in, reversed(lines)):
-            data = object_in(record.get("data"))
-            if record.get("type") == "user.message" or data.get("toolRequests"):
-                break
-            if record.get("type") == "assistant.message":
-                return text_at(data, "content"), '"hook.start"' in lines[-1]
+    found = last_records(transcript)
+    for record in found:
+        data = object_in(record.get("data"))
+        if record.get("type") == "user.message" or data.get("toolRequests"):
+            break
+        if record.get("type") == "assistant.message":
+            return text_at(data, "content"), found[0].get("type") == "hook.start"
     return "", False
 
 
@@ -94,15 +89,10 @@ def _parse_event(payload: Payload) -> Event | None:
         shared |= {"tool_name": "apply_patch", "tool_input": {"command": patch}}
     if name == "Stop" and not parent and (transcript := text_at(payload, "transcript_path")):
         shared["last_assistant_message"] = _last_answer(transcript)
-    if name == "PreCompact":
-        event = payloads.parse_shared_shape(shared | {"hook_event_name": "SessionStart"})
-        return event and replace(event, kind="compact")
-    event = payloads.parse_shared_shape(shared)
-    return event and replace(
-        event,
-        context_is_new=payload.get("source") == "resume",  # which drops the start context
-        failed=bool(re.search(r"with exit code [1-9]\d*>$", output)),
-    )
+    if payload.get("source") == "resume":  # which drops the start context
+        shared["source"] = "clear"
+    failed = bool(re.search(r"with exit code [1-9]\d*>$", output))
+    return payloads.parse_shared_shape(shared, failed=failed)
 
 
 def _reply(event: Event, context: str) -> Json:

@@ -1,16 +1,25 @@
 """Cursor, wired from its documentation: hooks.json and mcp.json."""
 
-import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from remnic.connectors import wiring
 from remnic.connectors.documents import Document, json_document
-from remnic.connectors.payloads import Payload, text_at, with_tool
-from remnic.events import Event
+from remnic.connectors.loose_json import object_in, text_at
+from remnic.connectors.payloads import Payload, tool_ran
+from remnic.connectors.wrappers import prompted
+from remnic.events import (
+    Compacted,
+    Ended,
+    Event,
+    Happening,
+    Hook,
+    Prompted,
+    Started,
+    Stopped,
+    ToolRan,
+)
 from remnic.memory import Json
 
 NAME = "cursor"
@@ -60,41 +69,51 @@ def _parse_event(payload: Payload) -> Event | None:
     root = Path(re.sub(r"^/(?=[A-Za-z]:)", "", str(roots[0])))  # on Windows it sends /c:/...
     if not root.is_absolute():
         return None
-    event = Event(
-        kind="tool",
-        name=text_at(payload, "hook_event_name"),
+    if (what := _happening(payload)) is None:
+        return None
+    if isinstance(what, ToolRan) and not what.folder:
+        what = what._replace(
+            folder=text_at(payload, "cwd").replace("${workspaceFolder}", str(root))
+        )
+    name = text_at(payload, "hook_event_name")
+    return Event(
+        what=what,
         session=text_at(payload, "conversation_id", "session_id"),
         folder=root,
-        tool_folder=text_at(payload, "cwd").replace("${workspaceFolder}", str(root)),
-        folder_is_a_guess=len(roots) > 1,
-        may_arrive_twice=True,
+        hook=Hook(
+            name,
+            is_heard=name != "afterFileEdit",
+            may_arrive_twice=True,
+            folder_is_a_guess=len(roots) > 1,
+        ),
     )
-    match event.name:
+
+
+def _happening(payload: Payload) -> Happening | None:
+    match payload.get("hook_event_name"):
         case "sessionStart":
-            return replace(event, kind="start")
+            return Started()
         case "sessionEnd":
-            return replace(event, kind="end")
+            return Ended()
         case "postToolUseFailure" if payload.get("tool_name") == "Shell":
-            error = text_at(payload, "error_message", "error")
-            return with_tool(replace(event, failed=True), payload, error)
+            return tool_ran(payload, text_at(payload, "error_message", "error"), failed=True)
         case "preCompact":
-            return replace(event, kind="compact")
+            return Compacted()
         case "beforeSubmitPrompt":
-            return replace(event, kind="prompt", text=text_at(payload, "prompt"))
+            return prompted(text_at(payload, "prompt"))
         case "afterAgentResponse":
-            return replace(event, kind="stop", text=text_at(payload, "text"))
+            return Stopped(text_at(payload, "text"))
         case "afterFileEdit" if path := text_at(payload, "file_path"):
-            return replace(event, edited=(path,), is_heard=False)
+            return ToolRan("Edit", edited=(path,))
         case "postToolUse":
-            output: object = text_at(payload, "tool_output")
-            with suppress(ValueError):
-                output = json.loads(str(output))
-            return with_tool(event, payload, output)
+            output = text_at(payload, "tool_output")
+            return tool_ran(payload, object_in(output) or output)
     return None
 
 
 def _reply(event: Event, context: str) -> Json:
-    return {**({"continue": True} if event.kind == "prompt" else {}), "additional_context": context}
+    goes_on = {"continue": True} if isinstance(event.what, Prompted) else {}
+    return {**goes_on, "additional_context": context}
 
 
 CLIENT = wiring.Client(

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, json_document
-from remnic.connectors.payloads import Payload, text_at
+from remnic.connectors.loose_json import object_in, text_at
+from remnic.connectors.payloads import Payload
 from remnic.errors import RemnicError
-from remnic.events import Event
+from remnic.events import Event, Hook
 
 NAME = "gemini-cli"
 _TOOLS = {
@@ -95,6 +96,7 @@ def _step_in(documents: Sequence[Document], folder: Path) -> wiring.Status | Non
 
 def _parse_event(payload: Payload) -> Event | None:
     name, response = text_at(payload, "hook_event_name"), payload.get("tool_response")
+    has_exit_code = re.search(r"^Exit Code: [1-9]", text_at(response, "llmContent"), re.MULTILINE)
     event = payloads.parse_shared_shape(
         {
             **payload,
@@ -102,17 +104,11 @@ def _parse_event(payload: Payload) -> Event | None:
             "last_assistant_message": payload.get("prompt_response"),
             "tool_name": _TOOLS.get(text_at(payload, "tool_name")),
             "tool_response": text_at(response, "returnDisplay", "llmContent"),
-        }
+        },
+        failed=bool(has_exit_code or object_in(response).get("error")),
     )
-    return event and replace(
-        event,
-        name=name,
-        # Headless, start context becomes part of the first prompt, and a resume then drops both.
-        is_heard=event.kind != "start",
-        failed=bool(re.search(r"^Exit Code: [1-9]", text_at(response, "llmContent"), re.MULTILINE)),
-        took_effect=bool(event.command)
-        or not (isinstance(response, dict) and response.get("error")),
-    )
+    # Headless, start context becomes part of the first prompt, and a resume then drops both.
+    return event and replace(event, hook=Hook(name, is_heard=name != "SessionStart"))
 
 
 CLIENT = wiring.Client(

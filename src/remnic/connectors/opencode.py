@@ -4,12 +4,12 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from remnic.connectors import payloads, wiring
 from remnic.connectors.documents import Document, json_document, own_file, unusable
-from remnic.connectors.payloads import Payload, text_at
+from remnic.connectors.loose_json import text_at
+from remnic.connectors.payloads import Payload
 from remnic.events import Event
 from remnic.memory import Json
 
@@ -67,8 +67,8 @@ def _disconnect(documents: Sequence[Document]) -> None:
 
 def _parse_event(payload: Payload) -> Event | None:
     tool = text_at(payload, "tool_name")
-    event = payloads.parse_shared_shape({**payload, "tool_name": _TOOLS.get(tool, tool)})
-    return event and replace(event, failed=bool(payload.get("exit")))
+    shared = {**payload, "tool_name": _TOOLS.get(tool, tool)}
+    return payloads.parse_shared_shape(shared, failed=bool(payload.get("exit")))
 
 
 CLIENT = wiring.Client(

@@ -1,90 +1,111 @@
 """Read hook payloads, and the shape that Claude Code and Codex share."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from remnic.events import Event
+from remnic.connectors import replies
+from remnic.connectors.loose_json import objects_in, text_at
+from remnic.connectors.wrappers import prompted
+from remnic.events import (
+    Compacted,
+    Ended,
+    Event,
+    Forked,
+    Happening,
+    Hook,
+    Replied,
+    Started,
+    Stopped,
+    ToolRan,
+)
 from remnic.memory import Json
+from remnic.text.diffs import parse_diff
 
 Payload = Mapping[str, Any]
 _PATH_KEYS = ("file_path", "filePath", "dir_path", "notebook_path", "path")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_MOVING_TOOLS = ("EnterWorktree", "ExitWorktree")
+_LEADS_OUT = re.compile(r"(?:~|\.\.)?/[^\n]{1,500}|\.\.")
 _SHELL_TOOLS = ("Bash", "Shell", "PowerShell")
 
 
-def text_at(payload: object, *keys: str) -> str:
-    """Return the first string under one of the keys. A client's next version may send anything."""
-    values = (payload.get(key) for key in keys) if isinstance(payload, Mapping) else ()
-    return next((value for value in values if isinstance(value, str) and value), "")
-
-
-def with_tool(event: Event, payload: Payload, output: object) -> Event | None:
+def tool_ran(payload: Payload, output: object, *, failed: bool = False) -> ToolRan | Replied:
     tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
     path = text_at(given, *_PATH_KEYS)
-    if tool in _READ_TOOLS and path:
-        return replace(event, read=(path,))
-    if tool == "Grep" and path:
-        return replace(event, searched=(path,))
-    if tool in _EDIT_TOOLS and path:
-        return replace(event, edited=(path,))
-    if tool == "apply_patch":
-        failed = isinstance(output, str) and output.startswith(("Exit code: 1", "apply_patch "))
-        took_effect = event.took_effect and not failed
-        return replace(event, patch=text_at(given, "command", "patchText"), took_effect=took_effect)
-    if tool in _MOVING_TOOLS:
-        return event
+    text = output if isinstance(output, str) else _both_streams(output)
     if tool in _SHELL_TOOLS:
-        return replace(
-            event,
-            command=text_at(given, "command"),
-            tool_folder=text_at(given, "working_directory", "workdir", "cwd", "dir_path")
-            or event.tool_folder,
-            text=output if isinstance(output, str) else _both_streams(output),
+        folder = text_at(given, "working_directory", "workdir", "cwd", "dir_path")
+        return ToolRan(
+            tool, command=text_at(given, "command"), output=text, failed=failed, folder=folder
         )
-    return None
+    if not failed and (reply := replies.reply_in(tool, output)):
+        return reply
+    if tool == "apply_patch":
+        failed = failed or text.startswith(("Exit code: 1", "apply_patch "))
+        edited = tuple(parse_diff(text_at(given, "command", "patchText")).files)
+        return ToolRan(tool, edited=edited, output=text * failed, failed=failed)
+    call = ToolRan(tool, output=text * failed, failed=failed)
+    if tool in _READ_TOOLS and path:
+        return call._replace(read=(path,))
+    if tool in _EDIT_TOOLS and path:
+        return call._replace(edited=(path,))
+    # Any other tool, a server's too, may have looked wherever its arguments point.
+    values = given.values() if isinstance(given, Mapping) else ()
+    outside = (value for value in values if isinstance(value, str) and _LEADS_OUT.fullmatch(value))
+    return call._replace(searched=tuple(filter(None, [path, *outside])))
 
 
 def _both_streams(output: object) -> str:
     return "\n".join(filter(None, (text_at(output, "stdout", "output"), text_at(output, "stderr"))))
 
 
-def parse_shared_shape(payload: Payload) -> Event | None:
-    name, folder = text_at(payload, "hook_event_name"), Path(text_at(payload, "cwd"))
-    if not folder.is_absolute():
+def parse_shared_shape(payload: Payload, *, failed: bool = False) -> Event | None:
+    """`failed` is for a client that reports a failed tool like any other."""
+    folder, what = Path(text_at(payload, "cwd")), _happening(payload, failed)
+    if what is None or not folder.is_absolute():
         return None
-    event = Event(
-        kind="tool",
-        name=name,
+    return Event(
+        what=what,
         session=text_at(payload, "session_id"),
         subagent=text_at(payload, "agent_id"),
         folder=folder,
+        hook=Hook(
+            text_at(payload, "hook_event_name"), transcript=text_at(payload, "transcript_path")
+        ),
     )
-    match name:
+
+
+def _happening(payload: Payload, failed: bool) -> Happening | None:
+    source = payload.get("source")
+    match payload.get("hook_event_name"):
+        case "SessionStart" if source == "fork":
+            return Forked()
         case "SessionStart":
-            is_new = payload.get("source") in ("compact", "clear")
-            return replace(
-                event, kind="start", context_is_new=is_new, is_fork=payload.get("source") == "fork"
-            )
-        case "SubagentStart" if event.subagent:
-            return replace(event, kind="start")
+            return Started(source in ("compact", "clear"), is_resumed=source == "resume")
+        case "SubagentStart" if text_at(payload, "agent_id"):
+            return Started()
         case "UserPromptSubmit":
-            return replace(event, kind="prompt", text=text_at(payload, "prompt"))
+            return prompted(text_at(payload, "prompt"), text_at(payload, "prompt_id", "turn_id"))
         case "Stop":
-            return replace(event, kind="stop", text=text_at(payload, "last_assistant_message"))
+            return Stopped(text_at(payload, "last_assistant_message"))
         case "SessionEnd":
-            return replace(event, kind="end")
-        case "PreToolUse":
-            return with_tool(replace(event, took_effect=False), payload, None)
+            return Ended()
+        case "PreCompact":
+            return Compacted()
         case "PostToolUse":
-            return with_tool(event, payload, payload.get("tool_response"))
+            return tool_ran(payload, payload.get("tool_response"), failed=failed)
         case "PostToolUseFailure" if text_at(payload, "tool_name") in _SHELL_TOOLS:
-            return with_tool(replace(event, failed=True), payload, payload.get("error"))
+            return tool_ran(payload, payload.get("error"), failed=True)
+        case "PostToolBatch":
+            results = (
+                text_at(call, "tool_response") for call in objects_in(payload.get("tool_calls"))
+            )
+            reasons = dict.fromkeys(filter(None, map(replies.reason_for_rejecting, results)))
+            return Replied("\n".join(reasons)) if reasons else None
     return None
 
 
 def reply_in_shared_shape(event: Event, context: str) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+    return {"hookSpecificOutput": {"hookEventName": event.hook.name, "additionalContext": context}}

@@ -1,12 +1,12 @@
 """Stream a client's JSON Lines. The formats are private, so whatever is strange is skipped."""
 
-import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from remnic.connectors.payloads import text_at
+from remnic.connectors.loose_json import object_in, objects_in, text_at
 from remnic.dates import parse_time
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
@@ -14,6 +14,7 @@ from remnic.memory import Json
 
 _LONGEST_LINE = 2_000_000
 _HEAD = 200
+_TAIL_BYTES = 500_000
 
 
 def records(path: Path, skipping: tuple[bytes, ...] = ()) -> Iterator[Json]:
@@ -29,15 +30,13 @@ def records(path: Path, skipping: tuple[bytes, ...] = ()) -> Iterator[Json]:
                 yield record
 
 
-def object_in(value: Any) -> Json:
-    """Return an object that is given as it is or as JSON text; for anything else, an empty one."""
-    with suppress(ValueError, RecursionError):
-        value = json.loads(value) if isinstance(value, str) else value
-    return value if isinstance(value, dict) else {}
-
-
-def objects_in(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def last_records(path: str) -> list[Json]:
+    """Return the end of a transcript that is still being written, the newest first."""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+            return list(map(object_in, reversed(text_of(file.read()).strip().split("\n"))))
+    return []
 
 
 def joined_text(content: Any) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+from remnic.events import Prompted
+
 _NOT_THE_USERS = """
     bash-input bash-stderr bash-stdout command-message environment_context hook_context
     ide_diagnostics ide_opened_file ide_selection image local-command-caveat local-command-stderr
@@ -16,6 +18,7 @@ _WRAPPED = re.compile(
 )
 _WHOLLY_THE_CLIENTS = (
     "<task-notification>",
+    '{"task_id":',
     "# AGENTS.md instructions",
     "This session is being continued from a previous conversation",
     "Base directory for this skill:",
@@ -25,6 +28,7 @@ _EDITOR_HEADERS = ("# Context from my IDE setup", "# Files mentioned", "# In app
 _REQUEST_HEADING = re.compile(r"^#+ My request(?: for Codex)?:", re.MULTILINE)
 _COMMAND = re.compile(r"<command-name>([^<]*+)</command-name>")
 _PLAN = "Implement the following plan:"
+_AFTER_THE_PLAN = "If you need specific details from before exiting plan mode"
 
 
 def users_words(prompt: str) -> str:
@@ -37,7 +41,17 @@ def users_words(prompt: str) -> str:
     if command := _COMMAND.match(prompt):
         arguments = prompt.partition("<command-args>")[2].partition("</command-args>")[0]
         return f"{command[1].strip()} {arguments.strip()}".strip()
-    if prompt.startswith(_PLAN):  # the agent wrote the plan, and its title says what was agreed
-        title = prompt.removeprefix(_PLAN).lstrip().partition("\n")[0].lstrip("# ")
-        return f"{_PLAN} {title}"
     return prompt
+
+
+def prompted(prompt: str, turn_id: str = "") -> Prompted:
+    words = users_words(prompt)
+    if not words.startswith(_PLAN):
+        return Prompted(words, turn_id)
+    # The agent wrote the plan, in a context that the client has since cleared.
+    plan, _, trailer = words.removeprefix(_PLAN).partition(_AFTER_THE_PLAN)
+    title, _, body = plan.strip().partition("\n")
+    parent = re.search(r"([\w-]*)\.jsonl", trailer)
+    return Prompted(
+        f"{_PLAN} {title.lstrip('# ')}", turn_id, body.strip(), parent[1] if parent else ""
+    )

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import jobs
 from remnic.config import load_user_config
 from remnic.connectors.clients import model_call
@@ -13,6 +14,7 @@ from remnic.hooks import faults
 from remnic.store.routing import Stores
 from remnic.transfer.sync import exchange
 from remnic.transfer.sync.repeating import repeated
+from remnic.workspace import open_workspace
 
 
 def _sync(config_file: Path | None) -> None:
@@ -34,6 +36,7 @@ def main(job: str, config_file: Path | None) -> None:
         if job == "sync":
             _sync(config_file)
         else:
+            store_cut_off(open_workspace(config_file, None), everywhere=True)
             jobs.distill(config_file, model_call, only_due=True)
     except Exception as error:
         faults.record(config_file, error)

@@ -5,7 +5,6 @@ import time
 from dataclasses import replace
 
 from remnic.connectors.clients import CLIENTS
-from remnic.connectors.wrappers import users_words
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.events import Event
@@ -29,9 +28,9 @@ def parse(client_name: str, payload: bytes) -> Event | None:
     return replace(
         event,
         client=client.name,
-        text=users_words(event.text) if event.kind == "prompt" else event.text,
-        tells_the_user=bool(client.message_key),
-        has_a_model=bool(client.model_call),
+        hook=event.hook._replace(
+            tells_the_user=bool(client.message_key), has_a_model=bool(client.model_call)
+        ),
         # Without a session's id, one event must not silence another.
         session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",
         subagent=printable(event.subagent[:200]),

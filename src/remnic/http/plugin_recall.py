@@ -1,11 +1,10 @@
 """Recall for upstream's hook scripts, which put whatever they are given before the model."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from remnic.calls import arguments, operations
-from remnic.connectors.wrappers import users_words
-from remnic.events import Event
+from remnic.connectors.wrappers import prompted
+from remnic.events import Event, Started
 from remnic.http.caller import HttpCaller
 from remnic.recall.query import MOST_UNASKED
 from remnic.session.audience import Audience
@@ -33,14 +32,12 @@ def unasked_reply(caller: HttpCaller, workspace: Workspace, given: arguments.Rec
     if given.mode == "no_recall" or not workspace.scope.enabled:
         return reply
     session = caller.audience_key(given.session_key)
-    event = Event(kind="prompt", name="recall", client="http", session=session, folder=Path())
+    event = Event(what=Started(), client="http", session=session, folder=Path())
+    audience = Audience(workspace, event, reply)
     if _is_start(given):
-        on_start(Audience(workspace, replace(event, kind="start", context_is_new=True), reply))
+        on_start(audience, context_is_new=True)
     else:
         most = MOST_UNASKED if given.top_k is None else min(given.top_k, MOST_UNASKED)
-        words, spaces = (
-            users_words(without_private(given.query)),
-            operations.spaces_for(workspace, given),
-        )
-        recall_for(Audience(workspace, event, reply), words, most, spaces)
+        words = prompted(without_private(given.query)).text
+        recall_for(audience, words, most, operations.spaces_for(workspace, given))
     return reply

@@ -14,8 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from remnic import __version__
-from remnic.connectors.payloads import text_at
-from remnic.connectors.transcripts import object_in
+from remnic.connectors.loose_json import object_in, text_at
 from remnic.errors import RemnicError
 from remnic.http import rest, tokens
 from remnic.http.caller import HttpCaller, Site

@@ -89,7 +89,8 @@ def entry(scope: Scope, memory: Memory, longest: int = _LONGEST_TEXT) -> str:
 
 def _note_text(note: Memory, longest: int) -> str:
     """A note ends with what remains, and its later lines are follow-ups, which matter less."""
-    first, _, later = note.content[:_READ_CHARS].partition("\n")
+    first, *rest = note.content.split("\n")
+    later = " ".join(line for line in rest if not line.startswith("Agreed: "))
     if longest < _LONGEST_TEXT:
         return both_ends(one_line(first), longest)
     parts = ((first, _LONGEST_NOTE), (later, _LONGEST_FOLLOW_UPS))

@@ -1,7 +1,4 @@
-"""Find the memory that holds the fix for a command's error. Only an exact, rare match will do.
-
-An exit code cannot be relied on: Codex sends none, and `| tail` hides it.
-"""
+"""Find the memory that holds the fix for a command's error. Only an exact, rare match will do."""
 
 import builtins
 import re
@@ -9,18 +6,13 @@ from difflib import SequenceMatcher
 
 from remnic.memory import Memory
 from remnic.recall.search import by_words
-from remnic.text.display import printable
+from remnic.text.error_lines import error_lines
 from remnic.text.everyday import telling_terms
 from remnic.text.terms import terms
 from remnic.workspace import Workspace
 
-_READ_CHARS, _MOST_LINES, _LONGEST_LINE = 8000, 12, 400
 _CANDIDATES, _MOST_SHOWN, _MOST_HOLDERS = 20, 2, 3
 _WORDS_OF_A_QUOTE, _TELLING_IN_A_QUOTE = 4, 2
-_TROUBLE = re.compile(
-    r"(?i:err(?:or|no|!|_)|exception|fail|fatal|panic|abort|denied|refused|reject|invalid|missing"
-    r"|can(?:no|')t|could(?: no|n')t|unable|not found|no such|timed out|killed)|\bE[A-Z]{4,}\b"
-)
 _RED_TEST = re.compile(r"(?i)assert|expect|^\W*(?:FAIL|not ok)")
 _CODE = re.compile(
     r"\b(?:[A-Z][A-Z\d]+(?:_[A-Z\d]+)+|E(?!RROR|XCEPTION)[A-Z]{4,}|[A-Z]{1,4}-?\d{4,5}"
@@ -46,18 +38,6 @@ def fixes_for(workspace: Workspace, output: str, *, is_failure: bool) -> list[Me
     holders += ([id_ for id_, text in texts.items() if _quotes(text, line)] for line in lines)
     rare = {id_ for ids in holders if len(ids) <= _MOST_HOLDERS for id_ in ids}
     return [memory for memory in candidates if memory.id in rare][:_MOST_SHOWN]
-
-
-def error_lines(output: str, is_failure: bool) -> list[str]:
-    """Return the lines that report trouble and, of a command known to have failed, its last."""
-    if len(output) > 2 * _READ_CHARS:
-        output = f"{output[:_READ_CHARS]}\n{output[-_READ_CHARS:]}"
-    lines = [line[:_LONGEST_LINE] for line in printable(output).split("\n") if line.strip()]
-    found = list(
-        dict.fromkeys([*filter(_TROUBLE.search, lines), *(lines[-3:] if is_failure else ())])
-    )
-    half = _MOST_LINES // 2
-    return found if len(found) <= _MOST_LINES else found[:half] + found[-half:]
 
 
 def _codes(lines: list[str]) -> set[str]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from remnic import deadline
-from remnic.capture.endings import OWN
 from remnic.events import Event
 from remnic.memory import Memory
 from remnic.recall import block
 from remnic.recall.rules import standing_rules
 from remnic.registry import log_key
 from remnic.session.reply import Reply
+from remnic.sources import NOTES
 from remnic.store.sessions import LogEntry
 from remnic.workspace import Workspace
 
@@ -23,25 +23,29 @@ class Audience:
     event: Event
     reply: Reply
 
-    @property
-    def _kind(self) -> str:
-        return f"shown {self.event.subagent}"
-
     def seen(self) -> set[str]:
-        sessions, session = self.workspace.stores.sessions, self.event.session
         with self.reply.optional():
-            return {*sessions.marked(session, self._kind), *sessions.marked(session, OWN)}
+            return self.workspace.stores.sessions.shown(self.event.session, self.event.subagent)
         return set()
 
     def mark(self, *items: str) -> list[str]:
         """Return the items that no other hook has marked first."""
         with self.reply.optional():
-            return self.workspace.stores.sessions.mark(self.event.session, self._kind, items)
+            sessions = self.workspace.stores.sessions
+            return sessions.add_shown(self.event.session, self.event.subagent, items)
         return list(items)
+
+    def take_a_turn(self, purpose: str, most: int) -> bool:
+        """Count something that a session gets only so often, however its context is compacted."""
+        sessions, session = self.workspace.stores.sessions, self.event.session
+        taken = len(sessions.shown(session, f"count of {purpose}"))
+        return taken < most and bool(
+            sessions.add_shown(session, f"count of {purpose}", [str(taken)])
+        )
 
     def lose_context(self) -> None:
         with self.reply.optional():
-            self.workspace.stores.sessions.clear(self.event.session, self._kind)
+            self.workspace.stores.sessions.clear_shown(self.event.session, self.event.subagent)
 
     def show(
         self,
@@ -69,6 +73,10 @@ class Audience:
             )
 
         seen = self.seen() if memories else set()
+        if occasion != "start":  # its own notes are no news, until compaction has taken the work
+            seen |= {
+                m.id for m in memories if m.source in NOTES and m.session == self.event.session
+            }
         text, shown = render([memory for memory in memories if memory.id not in seen])
         won = self.mark(*(memory.id for memory in shown), *covering)
         if any(memory.id not in won for memory in shown):  # a parallel tool call's hook was first

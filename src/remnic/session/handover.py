@@ -24,7 +24,7 @@ _MERGE_CHECK_S = 0.3
 
 
 def where_work_stands(
-    workspace: Workspace, subfolder: str, hidden: Collection[str]
+    workspace: Workspace, session: str, subfolder: str, hidden: Collection[str]
 ) -> list[Memory]:
     if not (checkout := workspace.checkout):
         return []
@@ -36,6 +36,8 @@ def where_work_stands(
         for note in newest(workspace, work)
         if note.project and note.id not in hidden and note.author in (None, checkout.author)
     ]
+    # After compaction, the work that matters is the session's own, whatever goes on beside it.
+    notes = [note for note in notes if note.session == session] or notes
     scheduled = _repeated_asks(notes)
     notes.sort(key=lambda note: (ask_of(note) in scheduled, not is_about(note, subfolder)))
     former_names = cache(lambda: _former_names(checkout))

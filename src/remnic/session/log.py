@@ -24,7 +24,7 @@ def last_week(workspace: Workspace) -> Json:
         "saved": workspace.stores.count(workspace.readable, Selection(since=since)),
         "shown": sessions.shown_since(key, since.timestamp()),
         "tokens": sum(tokens_by_session(workspace, since.timestamp()).values()),
-        "distillCalls": sessions.queue.calls_since(since.timestamp(), key),
+        "distillCalls": len(sessions.calls_since(since.timestamp(), key)),
     }
 
 

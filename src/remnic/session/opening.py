@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from remnic.capture.endings import note_cut_off_turns
+from remnic.capture.endings import store_cut_off
 from remnic.decoding import text_of
 from remnic.errors import StoreError
 from remnic.git import GitError
@@ -35,28 +35,24 @@ _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGEN
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _ALREADY_SAID = 0.85
 _OPENING = "opening note"
-_STARTED = "started"
 _MOST_MEMORIES = 10
 _BRANCH_CHECK_S = 0.3
 
 
-def on_start(audience: Audience) -> None:
-    workspace, event = audience.workspace, audience.event
-    if event.context_is_new:
+def on_start(audience: Audience, *, context_is_new: bool) -> None:
+    if context_is_new:
         audience.lose_context()
-    if event.subagent:
+    if audience.event.subagent:
         audience.show_rules()
-        return
-    with audience.reply.optional():
-        workspace.stores.sessions.mark(event.session, _STARTED, [""])
-    if event.is_heard:
+    elif audience.event.hook.is_heard:
         _open(audience)
 
 
 def open_if_missed(audience: Audience) -> None:
-    """Give a context the note that its start was too slow for, or that compaction took."""
+    """Give a context the opening that its start was too slow for, or that compaction took."""
     event = audience.event
-    if not event.subagent and audience.workspace.stores.sessions.marked(event.session, _STARTED):
+    present = audience.workspace.stores.sessions.presence(event.session)
+    if not event.subagent and present and present.has_started:
         _open(audience)
 
 
@@ -66,17 +62,17 @@ def _open(audience: Audience) -> None:
         return  # resumed, with the note still in its context
     audience.show_rules()
     with audience.reply.optional():
-        note_cut_off_turns(workspace, but=audience.event.session)
+        store_cut_off(workspace, but=audience.event.session)
     seen = audience.seen()
     notices = [] if workspace.scope.problem else [GUIDANCE, *_notices(workspace)]
     while len("\n".join(notices)) > 0.6 * workspace.config.budget_chars:
         notices.pop()
-    memories = _key_memories(workspace, seen)
+    memories = _key_memories(workspace, audience.event.session, seen)
     reasons = {m.id: "where work left off" if m.source in NOTES else m.category for m in memories}
     audience.show(memories, "start", reasons=reasons, notices=notices, covering=[_OPENING])
 
 
-def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]:
+def _key_memories(workspace: Workspace, session: str, hidden: Collection[str]) -> list[Memory]:
     """Return where work on this branch left off, then decisions and conventions, then the rest."""
     considered = {
         memory.id: memory
@@ -94,7 +90,9 @@ def _key_memories(workspace: Workspace, hidden: Collection[str]) -> list[Memory]
     )
     passages = list(_instruction_passages(workspace))
     unsaid = (memory for memory in ordered if not _is_said(memory, passages))
-    recent_work = list(freshened(workspace, where_work_stands(workspace, subfolder, hidden)))
+    recent_work = list(
+        freshened(workspace, where_work_stands(workspace, session, subfolder, hidden))
+    )
     key = list(islice(unsaid, _MOST_MEMORIES - len(recent_work)))
     found, ages = list(key), [list(considered).index(memory.id) for memory in key]
     for older, newer in outdated(found, ages):

@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from remnic.capture.shell import shell_effects
 from remnic.decoding import storable
 from remnic.errors import RemnicError, StoreError
-from remnic.events import Event
+from remnic.events import Ended, Event, Forked, Prompted, Replied, Started, ToolRan
 from remnic.store.sessions import Presence
+from remnic.turns.shell import shell_effects
 from remnic.workspace import Workspace
 
 _LONGEST_TURN_S = 3600
@@ -20,12 +20,14 @@ def follow(workspace: Workspace, event: Event) -> Event:
     name = f"{event.session} {event.subagent}".strip()
     before, root = sessions.presence(name), str(workspace.scope.root)
     project = workspace.scope.project or ""
-    if event.is_fork and not before:
+    what, has_started = event.what, isinstance(event.what, Started | Forked)
+    if isinstance(what, Forked) and not before:
         # No client names the parent. It is nearly always the session that was just in use.
         for parent in (p for p in sessions.present_in(project) if p.client == event.client):
-            if sessions.marked(parent.session, "shown "):
-                sessions.copy_marks(parent.session, event.session)
+            if shown := sessions.shown(parent.session, ""):
+                sessions.add_shown(event.session, "", shown)
                 break
+    is_compacting = isinstance(what, Started) and what.context_is_new
     sessions.set_presence(
         Presence(
             session=name,
@@ -34,21 +36,29 @@ def follow(workspace: Workspace, event: Event) -> Event:
             first_root=before.first_root if before else storable(root),
             root=storable(root),
             folder=storable(str(event.folder)),
-            in_turn=event.kind in ("prompt", "tool")
-            or bool(event.context_is_new and before and before.in_turn),
+            has_started=has_started or bool(before and before.has_started),
+            in_turn=isinstance(what, Prompted | ToolRan | Replied)
+            or bool(is_compacting and before and before.in_turn),
+            has_ended=isinstance(what, Ended),
             at=event.at,
         )
     )
-    return with_starting_folder(event, Path(before.folder) if before else None)
+    return _with_starting_folder(event, Path(before.folder) if before else None)
 
 
-def with_starting_folder(event: Event, before: Path | None) -> Event:
+def _with_starting_folder(event: Event, before: Path | None) -> Event:
     """Claude Code reports the folder in which a command ended, and not the one it began in."""
-    if event.tool_folder or "cd " not in event.command or before == event.folder:
+    call = event.what
+    if (
+        not isinstance(call, ToolRan)
+        or call.folder
+        or "cd " not in call.command
+        or before == event.folder
+    ):
         return event
     for start in [before] if before else event.folder.parents:
-        if shell_effects(event.command, start).final_folder == event.folder:
-            return replace(event, tool_folder=str(start))
+        if shell_effects(call.command, start).final_folder == event.folder:
+            return replace(event, what=call._replace(folder=str(start)))
     return event
 
 

@@ -1,11 +1,8 @@
-"""At a prompt: save what the user asked to be remembered, begin the turn, and recall."""
+"""At a prompt: save what the user asked to be remembered, and recall."""
 
 from collections.abc import Sequence
 
-from remnic.capture.endings import abandon_turn, begin_turn
-from remnic.capture.nudge import NUDGE, may_be_lasting
-from remnic.capture.requests import NOT_SAVED, fact_to_remember, is_all_private
-from remnic.capture.turns import may_capture
+from remnic.capture import notices
 from remnic.errors import RemnicError
 from remnic.memory import Space
 from remnic.recall.echoes import without_own_output
@@ -15,26 +12,23 @@ from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.opening import open_if_missed
 from remnic.text.display import printable, shorten
+from remnic.text.nudge import NUDGE, may_be_lasting
 from remnic.text.private import without_private
+from remnic.text.requests import NOT_SAVED, fact_to_remember, is_all_private
 from remnic.writing.saving import save
 
 _MOST_NUDGES = 3
 
 
-def on_prompt(audience: Audience) -> None:
+def on_prompt(audience: Audience, text: str) -> None:
     workspace, event, reply = audience.workspace, audience.event, audience.reply
-    prompt = without_own_output(workspace, without_private(event.text))
-    is_private = is_all_private(event.text)
-    if workspace.config.capture and not event.subagent and (fact := fact_to_remember(prompt)):
-        _remember(audience, fact)
-    elif may_capture(workspace) and not (event.subagent or is_private) and may_be_lasting(prompt):
-        with reply.optional():
-            _nudge(audience)
-    with reply.optional():
-        if is_private:
-            abandon_turn(workspace, event.session)  # the answer would tell what was asked
-        elif not event.subagent:
-            begin_turn(workspace, event, prompt)
+    prompt = without_own_output(workspace, without_private(text))
+    if workspace.config.capture and not (event.subagent or is_all_private(text)):
+        if fact := fact_to_remember(prompt):
+            _remember(audience, fact)
+        elif workspace.checkout and workspace.scope.namespace and may_be_lasting(prompt):
+            with reply.optional():
+                nudge(audience, NUDGE)
     with reply.optional():
         open_if_missed(audience)
     recall_for(audience, prompt)
@@ -50,16 +44,14 @@ def recall_for(
         audience.show(found.memories, "prompt", reasons=reasons)
 
 
-def _nudge(audience: Audience) -> None:
-    sessions, session = audience.workspace.stores.sessions, audience.event.session
-    given = len(sessions.marked(session, "nudge"))
-    if given < _MOST_NUDGES and sessions.mark(session, "nudge", [str(given)]):
-        audience.reply.remarks.append(NUDGE)
+def nudge(audience: Audience, line: str) -> None:
+    if audience.take_a_turn("nudges", _MOST_NUDGES):
+        audience.reply.remarks.append(line)
 
 
 def _remember(audience: Audience, fact: str) -> None:
     workspace, reply = audience.workspace, audience.reply
-    if audience.event.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
+    if audience.event.hook.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
         reply.remarks.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
         return
     try:
@@ -76,4 +68,4 @@ def _remember(audience: Audience, fact: str) -> None:
     )
     audience.mark(saved.memory.id)
     if saved.is_new:
-        reply.saved.append(saved.memory)
+        reply.notices.append(notices.about_saving(saved.memory))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from remnic.capture.notices import line_about
 from remnic.memory import Memory
 from remnic.recall.block import inert
 
@@ -16,8 +15,8 @@ class Reply:
     shown: list[Memory] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """For the agent: Remnic's own words, which reach it even if recall fails."""
-    saved: list[Memory] = field(default_factory=list)
-    """For the user: what to tell them was saved."""
+    notices: list[str] = field(default_factory=list)
+    """For the user."""
     faults: list[Exception] = field(default_factory=list)
     """What went wrong on the way, for the log that `doctor` reads."""
     lacks_vectors: bool = False
@@ -30,7 +29,7 @@ class Reply:
 
     @property
     def for_the_user(self) -> str:
-        return line_about(self.saved) if self.saved else ""
+        return "\n".join(self.notices)
 
     @contextmanager
     def optional(self) -> Iterator[None]:

@@ -1,97 +1,94 @@
 """Decide what an event of a session changes, and what the agent is told."""
 
-import hashlib
 import threading
-import time
 from functools import partial
 
 from remnic import deadline
 from remnic.capture import endings, notices
-from remnic.capture.requests import NOT_SAVED, fact_to_remember
 from remnic.errors import RemnicError
-from remnic.events import Event
+from remnic.events import Compacted, Ended, Event, Forked, Prompted, Started, Stopped, ToolRan
 from remnic.memory import Space
-from remnic.recall.echoes import without_own_output
 from remnic.recall.indexing import fill_vectors, refresh_terms
 from remnic.recall.search import warm
-from remnic.registry import log_key
+from remnic.registry import digest_of, log_key
 from remnic.session import presence
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start
 from remnic.session.prompts import on_prompt
 from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
-from remnic.sources import NOTES
 from remnic.text.private import without_private
+from remnic.text.requests import NOT_SAVED, fact_to_remember
 from remnic.transfer.sync.repeating import ask_for_a_round
+from remnic.turns import live
+from remnic.turns.turn import Step
 from remnic.workspace import Workspace
 
 _REPEAT_WINDOW_S = 5
 _AFTER_A_SILENT_DAEMON_S = 0.6
-
+_SHARE_FOR_EARLIER_TURNS = 0.3
 _prepared: set[Space] = set()
 _preparing = threading.Lock()
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:
     """Never raises: what goes wrong is among the reply's faults."""
-    reply = Reply()
+    reply, steps = Reply(), None
     if workspace.scope.problem and event.folder.exists():
         reply.faults.append(RemnicError(workspace.scope.problem))
+    with reply.optional():
+        if event.hook.may_arrive_twice and _arrived_before(workspace, event):
+            return reply
+        event = presence.follow(workspace, event) if workspace.scope.enabled else event
+    with reply.optional():
+        steps = live.feed(workspace, event)  # also where Remnic is off: the session may move on
     if not workspace.scope.enabled:
-        with reply.optional():
-            endings.abandon_turn(workspace, event.session)
         return reply
     with reply.optional():
-        if event.may_arrive_twice and _arrived_before(workspace, event):
-            return reply
-        event = presence.follow(workspace, event)
+        _dispatch(Audience(workspace, event, reply), steps or [])
     with reply.optional():
-        _dispatch(Audience(workspace, event, reply))
-    with reply.optional():
-        if not (workspace.config.notices and event.tells_the_user):
-            reply.saved.clear()
-        elif event.kind in ("prompt", "stop") and not event.subagent:
-            untold = notices.take(workspace)
-            reply.saved = [
-                m for m in [*untold, *reply.saved] if not untold or m.source not in NOTES
-            ]
+        if not (workspace.config.notices and event.hook.tells_the_user):
+            reply.notices.clear()
+        elif isinstance(event.what, Prompted | Stopped) and not event.subagent:
+            reply.notices[:0] = notices.take(workspace)
         if reply.text and deadline.left():
             key = log_key(workspace.scope)
             workspace.stores.sessions.add_cost(key, event.at, event.session, len(reply.text))
     return reply
 
 
-def _dispatch(audience: Audience) -> None:
+def _dispatch(audience: Audience, steps: list[Step]) -> None:
     workspace, event, reply = audience.workspace, audience.event, audience.reply
-    match event.kind:
-        case "start":
+    match event.what:
+        case Started() | Forked() as start:
             reply.chore = partial(_prepare, workspace)
-            on_start(audience)
+            on_start(audience, context_is_new=isinstance(start, Started) and start.context_is_new)
             ask_for_a_round(workspace.stores)
-        case "prompt":
-            on_prompt(audience)
+        case Prompted(text):
+            with reply.optional(), deadline.within(deadline.left() * _SHARE_FOR_EARLIER_TURNS):
+                endings.store_finished(workspace)
+            on_prompt(audience, text)
             if reply.lacks_vectors or not _is_prepared(workspace):
                 reply.chore = partial(_prepare, workspace)
-        case "tool":
-            on_tool(audience)
-        case "compact":
+        case ToolRan() as call:
+            on_tool(audience, call, steps)
+        case Compacted():
             audience.lose_context()
-        case "stop" if not event.subagent:
-            answer = without_own_output(workspace, without_private(event.text))
-            # If the store is busy, the daemon tries again once the hook has its answer.
-            reply.chore = leave_note = endings.end_turn(workspace, event, answer)
-            if note := leave_note():
-                reply.saved.append(note)
+        case Stopped() if not event.subagent:
             reply.chore = partial(_prepare, workspace)
-        case "end" if not event.subagent:
-            endings.note_if_cut_off(workspace, event.session)
-            workspace.stores.sessions.queue.set_due(event.session, event.at)
+            own = (
+                note for note in endings.store_finished(workspace) if note.session == event.session
+            )
+            reply.notices += map(notices.about_saving, own)
+        case Ended() if not event.subagent:
+            live.draft(workspace, event.session)
+            endings.store_finished(workspace)
 
 
 def without_workspace(event: Event, error: RemnicError) -> Reply:
     """Stay silent, unless the user asked for something to be remembered."""
-    is_request = event.kind == "prompt" and fact_to_remember(without_private(event.text))
+    what = event.what
+    is_request = isinstance(what, Prompted) and fact_to_remember(without_private(what.text))
     return Reply(remarks=[f"{NOT_SAVED} {error}"] if is_request else [], faults=[error])
 
 
@@ -99,10 +96,7 @@ def _arrived_before(workspace: Workspace, event: Event) -> bool:
     """Cursor runs its own hooks and Claude Code's, at the same moment."""
     if deadline.left() < _AFTER_A_SILENT_DAEMON_S:
         return False  # the daemon may have seen it, and did not answer
-    fingerprint = hashlib.sha256(repr(event).encode()).hexdigest()[:16]
-    window = int(time.time() // _REPEAT_WINDOW_S)
-    marks = [f"{fingerprint} {window}", f"{fingerprint} {window + 1}"]
-    return workspace.stores.sessions.mark(event.session, "event", marks) != marks
+    return not workspace.stores.sessions.is_first_arrival(digest_of(event), _REPEAT_WINDOW_S)
 
 
 def _is_prepared(workspace: Workspace) -> bool:
@@ -110,6 +104,7 @@ def _is_prepared(workspace: Workspace) -> bool:
 
 
 def _prepare(workspace: Workspace) -> None:
+    endings.store_finished(workspace)  # with no deadline, this waits for a store that was busy
     if not _preparing.acquire(blocking=False):
         return
     try:

@@ -1,33 +1,30 @@
-"""What waits to be distilled, and the calls that were made. It lives in `sessions.db`."""
+"""The sessions that wait to be distilled, each with its digest. They are records of the store."""
 
-import time
-from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from remnic.store.session_file import SessionFile
+from remnic.store.sqlite import SqliteStore
+from remnic.store.turn_log import strings_in
 
-SCHEMA = """
-    CREATE TABLE IF NOT EXISTS jobs (
-        id PRIMARY KEY, session, client, project_id, project, root, branch, branch_scope,
-        project_scope, at, due, failures);
-    CREATE TABLE IF NOT EXISTS passages (  -- `job` is null until the turn's scope is known
-        seq INTEGER PRIMARY KEY AUTOINCREMENT, job, session, project, kept, kind, text);
-    CREATE INDEX IF NOT EXISTS by_job ON passages (job, session);
-    CREATE TABLE IF NOT EXISTS calls (place, at, client, problem);
-"""
-_MOST_OF_A_KIND = 200
+_JOBS, _DIGESTS, _DONE = "distill-job", "distill-digest", "distilled"
+_MOST_TURNS = 1000
 
-Kind = Literal["user", "agent", "failure"]
+Line = tuple[str, str]
+"""Who speaks, or what happened, and the text."""
 
 
-class Passage(NamedTuple):
-    seq: int
-    kind: Kind
-    text: str
+class DigestTurn(NamedTuple):
+    started: float
+    ended: float
+    asked: str
+    """As its note has it, which tells whether the user has forgotten the turn."""
+    lines: Sequence[Line]
 
 
 class Job(NamedTuple):
-    """One session's work in one namespace."""
+    """One session's turns in one namespace."""
 
     id: str
     session: str
@@ -39,109 +36,86 @@ class Job(NamedTuple):
     branch_scope: bool
     project_scope: bool
     at: float
-    """When the session was last active."""
-    due: float
+    """When its last turn ended."""
+    not_before: float = 0
     failures: int = 0
+    transcript: str = ""
 
 
 class DistillQueue:
-    def __init__(self, file: SessionFile) -> None:
-        self._file = file
-
-    def add(self, session: str, project: str, said: Iterable[tuple[Kind, str]]) -> None:
-        self._file.execute_many(
-            "INSERT INTO passages VALUES (NULL, NULL, ?, ?, ?, ?, ?)",
-            [(session, project, time.time(), kind, text) for kind, text in said],
-        )
-
-    def settle(self, job: Job) -> None:
-        """Give the passages of a session's latest turn to a job."""
-        with self._file.transaction():
-            if not self._file.execute(
-                "UPDATE passages SET job = ? WHERE job IS NULL AND session = ? AND project = ?"
-                " RETURNING 1",
-                *(job.id, job.session, job.project),
-            ):
-                return
-            self._file.execute(f"REPLACE INTO jobs VALUES ({', '.join('?' * len(job))})", *job)
-            self._file.execute(
-                "DELETE FROM passages WHERE seq IN (SELECT seq FROM (SELECT seq, row_number()"
-                " OVER (PARTITION BY kind ORDER BY seq DESC) AS n FROM passages WHERE job = ?)"
-                " WHERE n > ?)",
-                *(job.id, _MOST_OF_A_KIND),
-            )
-
-    def drop_unsettled(self, session: str) -> None:
-        self._file.execute("DELETE FROM passages WHERE job IS NULL AND session = ?", session)
-
-    def set_due(self, session: str, due: float) -> None:
-        sql = "UPDATE jobs SET due = ? WHERE session = ? AND NOT failures"
-        self._file.execute(sql, due, session)
-
-    def add_attempt(self, job: Job) -> None:
-        self._file.execute("UPDATE jobs SET failures = failures + 1 WHERE id = ?", job.id)
-
-    def postpone(self, client: str, until: float) -> None:
-        """After a failure, the client's other jobs would fail alike."""
-        self._file.execute("UPDATE jobs SET due = max(due, ?) WHERE client = ?", until, client)
-
-    def unsettled_before(self, moment: float) -> list[str]:
-        sql = "SELECT session FROM passages WHERE job IS NULL GROUP BY session HAVING max(kept) < ?"
-        return [session for (session,) in self._file.execute(sql, moment)]
-
-    def next_due(self, idle: float) -> float:
-        """Return when a job is due, or a turn without an end has been silent for `idle`."""
-        [(due,)] = self._file.execute(
-            "SELECT min(due) FROM (SELECT due FROM jobs UNION ALL"
-            " SELECT max(kept) + ? FROM passages WHERE job IS NULL GROUP BY session)",
-            idle,
-        )
-        return float("inf") if due is None else float(due)
+    def __init__(self, store: SqliteStore, session_file: SessionFile) -> None:
+        self._store, self._session_file = store, session_file
 
     def jobs(self) -> list[Job]:
-        """Return the newest first."""
-        return [Job(*row) for row in self._file.execute("SELECT * FROM jobs ORDER BY at DESC")]
+        """Return the oldest first."""
+        self._carry_over()
+        jobs = (Job(**fields) for fields in self._store.records(_JOBS).values())
+        return sorted(jobs, key=lambda job: job.at)
 
-    def passages(self, job: Job) -> list[Passage]:
-        sql = "SELECT seq, kind, text FROM passages WHERE job = ? ORDER BY seq"
-        return [Passage(*row) for row in self._file.execute(sql, job.id)]
+    def turns(self, job: Job) -> list[DigestTurn]:
+        return [DigestTurn(*turn) for turn in self._store.records(_DIGESTS, job.id).get(job.id, ())]
 
-    def erase(self, job: Job, up_to: float = float("inf")) -> None:
-        """Erase its passages, except those that the session has added since they were read."""
-        self._file.execute("DELETE FROM passages WHERE job = ? AND seq <= ?", job.id, up_to)
-        self._file.execute("UPDATE jobs SET failures = 0 WHERE id = ?", job.id)
-        self._drop_empty_jobs()
+    def distilled_until(self, job: Job) -> float:
+        return float(self._store.records(_DONE, job.id).get(job.id, 0))
 
-    def drop_sessions(self, sessions: Iterable[str]) -> None:
-        self._file.execute_many("DELETE FROM passages WHERE session = ?", [(s,) for s in sessions])
-        self._drop_empty_jobs()
+    def add(self, job: Job, turns: Sequence[DigestTurn]) -> None:
+        """A turn takes the place of its own draft, and of any other copy of it."""
+        with self._store.transaction():
+            done = self.distilled_until(job)
+            if new := [turn for turn in turns if turn.ended > done]:
+                older = [
+                    t
+                    for t in self.turns(job)
+                    if t.ended < new[0].started or t.started > new[-1].ended
+                ]
+                earlier = self._store.records(_JOBS, job.id).get(job.id, {})
+                job = job._replace(not_before=earlier.get("not_before", 0))
+                self._put(job, sorted([*older, *new])[-_MOST_TURNS:])
 
-    def drop_quoting(self, is_quoting: Callable[[str], bool]) -> None:
+    def update(self, job: Job) -> None:
+        with self._store.transaction():
+            for fields in self._store.records(_JOBS, job.id).values():
+                changes = {"not_before": job.not_before, "failures": job.failures}
+                self._store.set_record(_JOBS, job.id, fields | changes)
+
+    def finish(self, job: Job, until: float) -> None:
+        """Erase its turns, except those that the session has added since they were read."""
+        with self._store.transaction():
+            later = [turn for turn in self.turns(job) if turn.ended > until]
+            self._put(job._replace(failures=0, not_before=0), later)
+            self._store.set_record(_DONE, job.id, until)
+
+    def drop(self, is_unwanted: Callable[[Job], bool]) -> bool:
+        """Tell whether there was any such job."""
+        unwanted = list(filter(is_unwanted, self.jobs()))
+        for job in unwanted:
+            self._put(job, [])
+        return bool(unwanted)
+
+    def drop_quoting(self, is_quoting: Callable[[str], bool], session: str | None) -> None:
         """A session that says a thing once may say it again in other words, so all of it goes."""
-        passages = self._file.execute("SELECT session, text FROM passages")
-        self.drop_sessions({session for session, text in passages if is_quoting(text)})
+        for job in self.jobs():
+            said = strings_in([turn.lines for turn in self.turns(job)])
+            if job.session == session or is_quoting(said):
+                self.finish(job, job.at)
 
-    def drop_kept_before(self, moment: float) -> None:
-        self._file.execute("DELETE FROM passages WHERE kept < ?", moment)
-        self._drop_empty_jobs()
+    def _put(self, job: Job, turns: Sequence[DigestTurn]) -> None:
+        with self._store.transaction():
+            job = job._replace(at=max((turn.ended for turn in turns), default=0))
+            self._store.set_record(_JOBS, job.id, job._asdict() if turns else None)
+            self._store.set_record(_DIGESTS, job.id, turns or None)
 
-    def _drop_empty_jobs(self) -> None:
-        self._file.execute(
-            "DELETE FROM jobs WHERE NOT EXISTS (SELECT 1 FROM passages WHERE job = jobs.id)"
-        )
-
-    def add_call(self, key: str, client: str) -> int:
-        sql = "INSERT INTO calls VALUES (?, ?, ?, NULL) RETURNING rowid"
-        return int(self._file.execute(sql, key, time.time(), client)[0][0])
-
-    def set_problem(self, call: int, problem: str) -> None:
-        self._file.execute("UPDATE calls SET problem = ? WHERE rowid = ?", problem, call)
-
-    def calls_since(self, moment: float, key: str | None = None) -> int:
-        sql = "SELECT count(*) FROM calls WHERE at >= ? AND place = coalesce(?, place)"
-        return int(self._file.execute(sql, moment, key)[0][0])
-
-    def problems(self) -> list[str]:
-        """Return what went wrong in each client's latest call."""
-        latest = self._file.execute("SELECT max(rowid), problem FROM calls GROUP BY client")
-        return list(dict.fromkeys(problem for _, problem in latest if problem))
+    def _carry_over(self) -> None:
+        """Release 0.2 kept its queue in `sessions.db`."""
+        file = self._session_file
+        if not (
+            file.path.exists() and file.execute("SELECT 1 FROM sqlite_schema WHERE name = 'jobs'")
+        ):
+            return
+        for job in [Job(*row[:10]) for row in file.execute("SELECT * FROM jobs")]:
+            rows = file.execute(
+                "SELECT kind, text FROM passages WHERE job = ? ORDER BY seq", job.id
+            )
+            lines = [({"failure": "failed"}.get(kind, kind), text) for kind, text in rows]
+            self.add(job, [DigestTurn(math.nextafter(job.at, 0), job.at, "", lines)])
+        file.execute("DROP TABLE IF EXISTS jobs; DROP TABLE IF EXISTS passages")

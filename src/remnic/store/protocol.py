@@ -51,6 +51,8 @@ class Selection:
     categories: Sequence[str] = ()
     same_text_as: str | None = None
     since: datetime | None = None
+    until: datetime | None = None
+    session: str | None = None
     superseded_by: str | None = None
     lacking_model: str | None = None
     only_rules: bool = False

@@ -13,6 +13,7 @@ from remnic.config import Config
 from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.sources import policy
+from remnic.store.distill_queue import DistillQueue
 from remnic.store.protocol import EVERYTHING, Selection, Store, Summary
 from remnic.store.sessions import Sessions
 from remnic.store.sqlite import SqliteStore
@@ -86,6 +87,10 @@ class Stores:
     @property
     def sessions(self) -> Sessions:
         return local_files(self.config.data_dir)[1]
+
+    @property
+    def queue(self) -> DistillQueue:
+        return DistillQueue(self.local, self.sessions.file)
 
     @property
     def shared(self) -> Store:

@@ -12,6 +12,8 @@ import apsw
 from remnic import deadline
 from remnic.errors import StoreError
 from remnic.files import make_data_folder
+from remnic.store.session_schema import MIGRATIONS
+from remnic.store.sql import newer_store
 from remnic.store.sqlite import truncate_log
 
 _LONGEST_WAIT_S = 1
@@ -23,9 +25,8 @@ _SETTINGS = """
 
 
 class SessionFile:
-    def __init__(self, path: Path, schema: str) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._schema = schema
         self._lock = threading.RLock()
         self._open: tuple[apsw.Connection, int] | None = None
 
@@ -91,13 +92,23 @@ class SessionFile:
         ends = time.monotonic() + _patience()
         while not self._open:
             try:
-                connection.execute(_SETTINGS + self._schema).fetchall()
+                connection.execute(_SETTINGS).fetchall()
+                self._migrate(connection)
                 self._open = connection, self.path.stat().st_ino
             except apsw.BusyError:  # switching to WAL does not wait by itself
                 if time.monotonic() > ends:
                     raise
                 time.sleep(0.01)
         return connection
+
+    def _migrate(self, connection: apsw.Connection) -> None:
+        if (version := connection.pragma("user_version")) > len(MIGRATIONS):
+            raise newer_store(self.path, version, len(MIGRATIONS))
+        if version < len(MIGRATIONS):
+            connection.execute("BEGIN IMMEDIATE")
+            for script in MIGRATIONS[connection.pragma("user_version") :]:
+                connection.execute(script)
+            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}; COMMIT")
 
 
 def _patience() -> float:

@@ -1,32 +1,15 @@
-"""What sessions were shown and what their turns have done. This file can be deleted at any time."""
+"""What running sessions need between hooks, and the log of what they were shown."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from remnic.store import distill_queue
 from remnic.store.session_file import SessionFile
+from remnic.store.turn_log import TurnLog
 
 LOG_ROWS = 5000
-_MARK_ROWS = 50_000
 _SESSION_LIFE_S = 30 * 86_400
-_SCHEMA = """
-    CREATE TABLE IF NOT EXISTS marks (
-        seq INTEGER PRIMARY KEY, session, kind, item, UNIQUE (session, kind, item));
-    CREATE TABLE IF NOT EXISTS turns (session PRIMARY KEY, project, at, words, record);
-    CREATE TABLE IF NOT EXISTS presence (
-        session PRIMARY KEY, project, client, first_root, root, folder, in_turn, at);
-    CREATE INDEX IF NOT EXISTS by_project ON presence (project, at);
-    CREATE TABLE IF NOT EXISTS usual (place PRIMARY KEY, model, prompts, vector);
-    CREATE TABLE IF NOT EXISTS costs (seq INTEGER PRIMARY KEY, place, at, session, chars);
-    CREATE TABLE IF NOT EXISTS log (  -- `place` is the project's key
-        seq INTEGER PRIMARY KEY, place, at, client, session, occasion, memory, reason);
-"""
-# Release 0.1.0 kept prompts and file names among the marks.
-_DROP_OLD_MARKS = """
-    DELETE FROM marks WHERE item GLOB 'file *' OR kind IN ('turn', 'edited', 'visited', 'branch')
-"""
 
 
 class LogEntry(NamedTuple):
@@ -47,56 +30,65 @@ class Presence(NamedTuple):
     first_root: str
     root: str
     folder: str
+    has_started: bool
+    """Its client has sent a start, and so expects an opening."""
     in_turn: bool
+    has_ended: bool
     at: float
 
 
-class Sessions:
-    """Sets of strings by session and kind, open turns, and a log. All drop their oldest rows."""
+class Observed:
+    """What `observe` has had of each session. It keeps projects apart, so only age evicts it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.file = SessionFile(folder / "sessions.db", _SCHEMA + distill_queue.SCHEMA)
-        self.queue = distill_queue.DistillQueue(self.file)
+    def __init__(self, file: SessionFile) -> None:
+        self._file = file
 
-    def marked(self, session: str, kind: str) -> list[str]:
-        sql = "SELECT item FROM marks WHERE session = ? AND kind = ? ORDER BY seq"
-        return [item for (item,) in self.file.execute(sql, session, kind)]
+    def has(self, session: str, item: str) -> bool:
+        sql = "SELECT 1 FROM observed WHERE session = ? AND item = ?"
+        return bool(self._file.execute(sql, session, item))
 
-    def mark(self, session: str, kind: str, items: Iterable[str]) -> list[str]:
-        """Add items and return those that are new, so that of two racing hooks one wins."""
-        added = self.file.execute_many(
-            "INSERT OR IGNORE INTO marks VALUES (NULL, ?, ?, ?) RETURNING item, seq",
-            [(session, kind, item) for item in items],
+    def first(self, session: str, item: str, value: str = "") -> str:
+        """Return the value that the item was first given."""
+        sql = "INSERT INTO observed VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET at = excluded.at"
+        return str(
+            self._file.execute(f"{sql} RETURNING value", session, item, value, time.time())[0][0]
         )
-        if any(seq % 1000 == 0 for _, seq in added):
-            self.file.execute("DELETE FROM marks WHERE seq <= ?", added[-1][1] - _MARK_ROWS)
-        return [item for item, _ in added]
 
-    def copy_marks(self, source: str, target: str) -> None:
-        sql = "INSERT OR IGNORE INTO marks SELECT NULL, ?, kind, item FROM marks WHERE session = ?"
-        self.file.execute(sql, target, source)
 
-    def clear(self, session: str, kind: str) -> list[str]:
-        """Return the items that there were."""
-        sql = "DELETE FROM marks WHERE session = ? AND kind = ? RETURNING item"
-        return [item for (item,) in self.file.execute(sql, session, kind)]
+class Sessions:
+    def __init__(self, folder: Path) -> None:
+        self.file = SessionFile(folder / "sessions.db")
+        self.turns = TurnLog(self.file)
+        self.observed = Observed(self.file)
 
-    def turn(self, session: str) -> tuple[str, str] | None:
-        """Return the words and the record of the session's open turn."""
-        found = self.file.execute("SELECT words, record FROM turns WHERE session = ?", session)
-        return found[0] if found else None
+    def shown(self, session: str, audience: str) -> set[str]:
+        sql = "SELECT item FROM shown WHERE session = ? AND audience = ?"
+        return {item for (item,) in self.file.execute(sql, session, audience)}
 
-    def with_turns_in(self, project: str | None, most: int) -> list[str]:
-        """Return the last active sessions of a project or, given None, of all."""
-        sql = "SELECT session FROM turns WHERE project = coalesce(?, project) ORDER BY at DESC"
-        return [session for (session,) in self.file.execute(f"{sql} LIMIT ?", project, most)]
+    def add_shown(self, session: str, audience: str, items: Iterable[str]) -> list[str]:
+        """Return the items that are new, so that of two racing hooks one wins."""
+        added = self.file.execute_many(
+            "INSERT OR IGNORE INTO shown VALUES (?, ?, ?, ?) RETURNING item",
+            [(session, audience, item, time.time()) for item in items],
+        )
+        return [item for (item,) in added]
 
-    def set_turn(self, session: str, project: str, words: str, record: str) -> None:
-        sql = "REPLACE INTO turns VALUES (?, ?, ?, ?, ?)"
-        self.file.execute(sql, session, project, time.time(), words, record)
+    def clear_shown(self, session: str, audience: str) -> None:
+        self.file.execute("DELETE FROM shown WHERE session = ? AND audience = ?", session, audience)
 
-    def drop_turn(self, session: str) -> None:
-        self.file.execute("DELETE FROM turns WHERE session = ?", session)
+    def is_first_arrival(self, event: str, within: float) -> bool:
+        self.file.execute("DELETE FROM arrivals WHERE at < ?", time.time() - within)
+        sql = "INSERT OR IGNORE INTO arrivals VALUES (?, ?) RETURNING 1"
+        return bool(self.file.execute(sql, event, time.time()))
+
+    def add_notice(self, key: str, notice: str) -> None:
+        self.file.execute("INSERT INTO notices VALUES (?, ?, ?)", key, notice, time.time())
+
+    def take_notices(self, key: str) -> list[str]:
+        if not self.file.execute("SELECT 1 FROM notices WHERE place = ?", key):
+            return []
+        taken = self.file.execute("DELETE FROM notices WHERE place = ? RETURNING notice", key)
+        return [notice for (notice,) in taken]
 
     def presence(self, session: str) -> Presence | None:
         found = self.file.execute("SELECT * FROM presence WHERE session = ?", session)
@@ -108,21 +100,22 @@ class Sessions:
         return [Presence(*row) for row in self.file.execute(sql, project, most)]
 
     def set_presence(self, presence: Presence) -> None:
-        self.file.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *presence)
+        self.file.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *presence)
 
     def drop_old_sessions(self) -> None:
         oldest = time.time() - _SESSION_LIFE_S
-        for table in ("turns", "presence", "calls"):
+        for table in ("sessions", "presence", "shown", "edits", "observed", "notices", "calls"):
             self.file.execute(f"DELETE FROM {table} WHERE at < ?", oldest)
-        self.queue.drop_kept_before(oldest)
 
     def mean_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
         """Return how many of a project's prompts have been averaged, and their mean vector."""
-        sql = "SELECT prompts, vector FROM usual WHERE place = ? AND model = ?"
+        sql = "SELECT prompts, vector FROM mean_prompts WHERE place = ? AND model = ?"
         return next(iter(self.file.execute(sql, key, model)), None)
 
     def set_mean_prompt(self, key: str, model: str, prompts: int, vector: bytes) -> None:
-        self.file.execute("REPLACE INTO usual VALUES (?, ?, ?, ?)", key, model, prompts, vector)
+        self.file.execute(
+            "REPLACE INTO mean_prompts VALUES (?, ?, ?, ?)", key, model, prompts, vector
+        )
 
     def log(self, key: str, entries: Sequence[LogEntry]) -> None:
         added = self.file.execute_many(
@@ -154,30 +147,38 @@ class Sessions:
         sql = "SELECT session, sum(chars) FROM costs WHERE place = ? AND at >= ? GROUP BY session"
         return dict(self.file.execute(sql, key, since))
 
-    def forget_words(self, project: str | None, is_quoting: Callable[[str], bool]) -> None:
-        """Blank what open turns were asked: all of the project's, and any other that quotes."""
-        turns = self.file.execute("SELECT session, project, words FROM turns")
-        self.file.execute_many(
-            "UPDATE turns SET words = '' WHERE session = ?",
-            [(session,) for session, of, words in turns if of == project or is_quoting(words)],
-        )
-        self.queue.drop_quoting(is_quoting)
+    def add_call(self, key: str, client: str, chars: int) -> int:
+        sql = "INSERT INTO calls VALUES (?, ?, ?, NULL, ?) RETURNING rowid"
+        return int(self.file.execute(sql, key, time.time(), client, chars)[0][0])
+
+    def end_call(self, call: int, chars: int, problem: str | None) -> None:
+        sql = "UPDATE calls SET chars = chars + ?, problem = ? WHERE rowid = ?"
+        self.file.execute(sql, chars, problem, call)
+
+    def calls_since(self, moment: float, key: str | None = None) -> list[int]:
+        """Return how many characters each call to a model sent and received."""
+        sql = "SELECT chars FROM calls WHERE at >= ? AND place = coalesce(?, place)"
+        return [chars for (chars,) in self.file.execute(sql, moment, key)]
+
+    def call_problems(self) -> list[str]:
+        """Return what went wrong in each client's latest call."""
+        latest = self.file.execute("SELECT max(rowid), problem FROM calls GROUP BY client")
+        return list(dict.fromkeys(problem for _, problem in latest if problem))
 
     def forget_project(self, project: str, key: str) -> bool:
         """Drop all that its sessions left here, and tell whether there was any."""
-        dropped = []
-        for table in ("log", "usual", "costs", "calls"):
+        dropped = self.file.execute("DELETE FROM presence WHERE project = ? RETURNING 1", project)
+        for table in ("log", "mean_prompts", "costs", "calls", "notices"):
             dropped += self.file.execute(f"DELETE FROM {table} WHERE place = ? RETURNING 1", key)
-        for table in ("turns", "presence", "jobs", "passages"):
-            dropped += self.file.execute(
-                f"DELETE FROM {table} WHERE project = ? RETURNING 1", project
-            )
+        self.turns.drop_project(project)
         return bool(dropped)
 
     def scrub(self, ids: Sequence[str]) -> list[Path]:
         """Drop purged ids from the log. Return the files in which erased text may remain."""
         self.file.execute_many("DELETE FROM log WHERE memory = ?", [(id_,) for id_ in ids])
-        self.file.execute(_DROP_OLD_MARKS)
+        self.file.execute_many(
+            "DELETE FROM notices WHERE instr(notice, ?)", [(id_,) for id_ in ids]
+        )
         return self.file.flush()
 
     def close(self) -> None:

@@ -231,6 +231,8 @@ def _conditions(space: Space, selection: Selection) -> tuple[str, list[object]]:
     for condition, value in (
         ("digest = ?", None if text is None else rows.digest(text)),
         ("created >= ?", selection.since and rows.to_microseconds(selection.since)),
+        ("created <= ?", selection.until and rows.to_microseconds(selection.until)),
+        ("session = ?", selection.session),
         ("superseded_by = ?", selection.superseded_by),
         ("model <> ?", selection.lacking_model),
     ):

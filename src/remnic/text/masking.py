@@ -85,17 +85,24 @@ _PATTERNS = [
 
 def mask_secrets(text: str) -> tuple[str, list[str]]:
     """Return `text` with each secret replaced by `[masked:kind]`, and the kinds that were found."""
-    kinds: dict[str, None] = {}
+    masked, secrets = find_secrets(text)
+    return masked, list(dict.fromkeys(kind for kind, _ in secrets))
+
+
+def find_secrets(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """Return the masked text, and each secret's kind and value."""
+    secrets: list[tuple[str, str]] = []
 
     def without(spans: Iterable[tuple[int, int, str]]) -> str:
         parts: list[str] = []
         done = 0
         for start, end, kind in spans:
             parts += text[done:start], f"[masked:{kind}]"
-            done, kinds[kind] = end, None
+            secrets.append((kind, text[start:end]))
+            done = end
         return "".join([*parts, text[done:]])
 
     for kind, pattern in _PATTERNS:
         found = (m for m in pattern.finditer(text) if not PLACEHOLDER.match(m["secret"]))
         text = without((*match.span("secret"), kind) for match in found)
-    return without(named_secrets(text)), list(kinds)
+    return without(named_secrets(text)), secrets

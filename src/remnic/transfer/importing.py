@@ -4,7 +4,7 @@ import hashlib
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -17,14 +17,13 @@ from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
-from remnic.store.protocol import Store
+from remnic.store.protocol import Selection, Store
 from remnic.store.rows import digest
 from remnic.transfer.claude_memory import retire_earlier_versions
 from remnic.transfer.formats import read_path
 from remnic.transfer.lines import KNOWN_FORMATS, Incoming, checked_space, memory_of
 from remnic.workspace import Workspace
-from remnic.writing.batches import add_new
-from remnic.writing.gate import Admitted, admit
+from remnic.writing.gate import Admitted, admit, write
 from remnic.writing.refs import with_refs
 
 _BATCH = 200
@@ -146,7 +145,7 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
         batch.append(Admitted(memory, masked))
         if has_id:
             with_own_id.add(memory.id)
-    added = add_new(store, batch, may_repeat=with_own_id)
+    added = _add_new(store, batch, may_repeat=with_own_id)
     for memory, _ in added:
         retire_earlier_versions(store, memory)
     report.present += len(batch) - len(added)
@@ -163,3 +162,31 @@ def _is_same(stored: Memory, memory: Memory, has_namespace: bool) -> bool:
         stored.content == memory.content
         or (has_namespace and stored.created_at == memory.created_at)
     )
+
+
+def _add_new(
+    store: Store, batch: Sequence[Admitted], may_repeat: Collection[str]
+) -> list[Admitted]:
+    """Write those whose id and text are both new, and return them.
+
+    A text counts in any status, so that what was forgotten does not come back under another id.
+    The memories named in `may_repeat` are told apart by id alone.
+    """
+    with store.transaction():
+        ids = {memory.id for memory in store.get([memory.id for memory, _ in batch])}
+        texts: set[tuple[Space, int]] = set()
+        new = []
+        for admitted in batch:
+            memory, space = admitted.memory, space_of(admitted.memory)
+            text = space, digest(memory.content)
+            if memory.id in ids:
+                continue
+            if memory.id not in may_repeat and (
+                text in texts or store.count(space, Selection(same_text_as=memory.content))
+            ):
+                continue
+            ids.add(memory.id)
+            texts.add(text)
+            new.append(admitted)
+        write(store, new)
+    return new

@@ -1,7 +1,7 @@
 """Erase memories for good, and report wherever their text may remain."""
 
-import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from remnic import registry
@@ -10,10 +10,8 @@ from remnic.memory import DEFAULT, Memory, Space, space_of
 from remnic.scope.names import Project
 from remnic.store.protocol import Store
 from remnic.store.routing import Stores
-from remnic.text.terms import folded
+from remnic.writing.unwanted import Quotes, record_purge
 
-_WORD = re.compile(r"[a-z0-9]+|\w")
-_WORDS_OF_A_QUOTE = 7
 _MOST_NAMED = 20
 
 
@@ -45,37 +43,23 @@ def purge_memory(stores: Stores, store: Store, memory: Memory) -> Purged:
 
 
 def forget_quotes(stores: Stores, memory: Memory) -> None:
-    stores.sessions.forget_words(memory.project, lambda text: _quotes(text, _runs_of(memory)))
-    stores.sessions.queue.drop_sessions(filter(None, [memory.session]))
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(folded(text)))
-
-
-def _runs(words: tuple[str, ...], length: int) -> Iterator[tuple[str, ...]]:
-    return (words[at : at + length] for at in range(len(words) - length + 1))
-
-
-def _runs_of(memory: Memory) -> set[tuple[str, ...]]:
-    words = _words(memory.content)
-    return set(_runs(words, min(len(words), _WORDS_OF_A_QUOTE))) if words else set()
-
-
-def _quotes(text: str, runs: set[tuple[str, ...]]) -> bool:
-    return bool(runs) and not runs.isdisjoint(_runs(_words(text), len(next(iter(runs)))))
+    quotes = Quotes.of(memory.content)
+    record_purge(stores.local, memory)
+    stores.sessions.turns.drop_quoting(quotes.are_in)
+    stores.sessions.turns.drop_requests(memory.project)
+    stores.queue.drop_quoting(quotes.are_in, memory.session)
 
 
 def _copies(searched: Sequence[Store], memory: Memory) -> list[str]:
     """Name the memories that hold the text or a part of it, as a note does that quotes a prompt."""
-    runs = _runs_of(memory)
+    quotes = Quotes.of(memory.content)
     copies = [
         f"memory {other.id} in {other.namespace} holds some of the same text"
         for store in searched
         for space in store.spaces()
         for other in store.select(space)
         if other.content == memory.content
-        or _quotes("\n".join([other.content, other.quote or "", *other.when]), runs)
+        or quotes.are_in("\n".join([other.content, other.quote or "", *other.when]))
     ]
     if len(copies) > _MOST_NAMED:
         copies[_MOST_NAMED:] = [f"and so do {len(copies) - _MOST_NAMED:,} more"]
@@ -93,7 +77,8 @@ def purge_spaces(stores: Stores, spaces: Sequence[Space]) -> Purged:
                 erase(store, space, [memory.id for memory in held if memory.source != "history"])
             ids += (memory.id for memory in held)
         if space == DEFAULT:
-            stores.sessions.forget_words(None, lambda _: True)
+            stores.sessions.turns.drop_quoting(lambda _: True)
+            stores.queue.drop(lambda job: not job.project_scope)
     return Purged(len(ids), scrub(stores, ids, any(map(stores.is_shared, spaces))))
 
 
@@ -101,11 +86,13 @@ def purge_project(stores: Stores, project: Project) -> Purged:
     """Erase a project's memories on every branch, and the records that name it."""
     spaces = registry.spaces_of(stores, project)
     had_sessions = stores.sessions.forget_project(project.name or "", registry.key_of(project))
+    had_sessions |= stores.queue.drop(lambda job: job.project == project.name)
     if not spaces and not had_sessions:
         raise RemnicError(
             f"{project} has no memories.", fix="`remnic projects` lists those that do."
         )
     local = stores.local
+    local.set_record(registry.PROJECTS_PURGED, registry.fingerprint(project.space()), time.time())
     for key, pair in local.records(registry.LINKS).items():
         if list(project) in pair:
             local.set_record(registry.LINKS, key, None)

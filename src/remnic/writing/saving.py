@@ -80,7 +80,7 @@ def save(
             always=always and not awaits_keep,
             awaits_keep=awaits_keep,
             source=source,
-            author=checkout.author if checkout else None,
+            author=workspace.author,
             branch=workspace.scope.branch if in_project else None,
             commit=checkout.commit[:12] if checkout and checkout.commit and in_project else None,
             **space_fields(space),

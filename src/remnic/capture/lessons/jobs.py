@@ -8,11 +8,9 @@ from pathlib import Path
 
 from remnic import registry
 from remnic.capture import notices
-from remnic.capture.endings import note_cut_off_turns, note_if_cut_off
 from remnic.capture.lessons.call import ask_model
-from remnic.capture.lessons.material import IDLE_S
 from remnic.capture.lessons.reply import parse_reply, save_reply
-from remnic.capture.lessons.request import Request, build_request
+from remnic.capture.lessons.request import Passage, Request, build_request
 from remnic.errors import RemnicError
 from remnic.files import make_data_folder
 from remnic.memory import Memory
@@ -24,6 +22,7 @@ from remnic.store.distill_queue import Job
 from remnic.workspace import Workspace, open_workspace
 
 MOST_ATTEMPTS = 3
+IDLE_S = 30 * 60
 _DAY_S, _RETRY_AFTER_S = 86_400, 3600
 
 CallFor = Callable[[str, Path], ModelCall]
@@ -38,7 +37,7 @@ class Distilled:
 
 
 def calls_left(workspace: Workspace) -> int:
-    made = workspace.stores.sessions.queue.calls_since(time.time() - _DAY_S)
+    made = len(workspace.stores.sessions.calls_since(time.time() - _DAY_S))
     return max(workspace.config.distill_daily_calls - made, 0)
 
 
@@ -46,32 +45,37 @@ def next_due(workspace: Workspace) -> float:
     """Return when there will be a call to make, as far as can be told."""
     if not workspace.config.distill or not calls_left(workspace):
         return math.inf
-    return workspace.stores.sessions.queue.next_due(IDLE_S)
+    silent = workspace.stores.sessions.turns.awaiting_drafts(None).values()
+    dues = [
+        *(_due(workspace, job) for job in workspace.stores.queue.jobs()),
+        *(at + IDLE_S for at in silent),
+    ]
+    return min(dues, default=math.inf)
+
+
+def _due(workspace: Workspace, job: Job) -> float:
+    present = workspace.stores.sessions.presence(job.session)
+    return max(job.not_before, present.at + IDLE_S if present and not present.has_ended else 0)
 
 
 def drop_those_switched_off(config_file: Path | None) -> None:
-    anywhere = open_workspace(config_file, None)
-    sessions = anywhere.stores.sessions
-    if not sessions.file.path.exists():
-        return
-    if not anywhere.config.distill:
-        sessions.queue.drop_kept_before(math.inf)
-    for job in sessions.queue.jobs():
-        if not _workspace_of(config_file, job):
-            sessions.queue.erase(job)
-    sessions.file.flush()
+    stores = open_workspace(config_file, None).stores
+    if stores.local.path.exists() and stores.queue.drop(
+        lambda job: not _workspace_of(config_file, job)
+    ):
+        stores.local.scrub()
 
 
 def waiting_requests(config_file: Path | None) -> Iterator[tuple[Job, Request]]:
     for workspace, job in _waiting(open_workspace(config_file, None), math.inf):
-        yield job, build_request(workspace, workspace.stores.sessions.queue.passages(job))
+        yield job, build_request(workspace, _passages(workspace, job))
 
 
 def distill(config_file: Path | None, call_for: CallFor, *, only_due: bool) -> Distilled:
     from filelock import FileLock  # slow to import
 
     anywhere, report = open_workspace(config_file, None), Distilled()
-    queue = anywhere.stores.sessions.queue
+    queue = anywhere.stores.queue
     failing: set[str] = set()
     drop_those_switched_off(config_file)
     make_data_folder(anywhere.config.data_dir)
@@ -85,6 +89,7 @@ def distill(config_file: Path | None, call_for: CallFor, *, only_due: bool) -> D
                     report.problems.append(str(error))
                     failing.add(job.client)
     report.waiting = len(queue.jobs())
+    anywhere.stores.local.scrub()
     anywhere.stores.sessions.file.flush()
     return report
 
@@ -92,13 +97,10 @@ def distill(config_file: Path | None, call_for: CallFor, *, only_due: bool) -> D
 def _waiting(anywhere: Workspace, due_by: float) -> Iterator[tuple[Workspace, Job]]:
     if not anywhere.config.distill:
         return
-    note_cut_off_turns(anywhere, everywhere=True)
-    queue = anywhere.stores.sessions.queue
-    for session in queue.unsettled_before(time.time() - IDLE_S):
-        note_if_cut_off(anywhere, session)
-        queue.drop_unsettled(session)
-    for job in queue.jobs():
-        if job.due <= due_by and (workspace := _workspace_of(anywhere.config_file, job)):
+    for job in reversed(anywhere.stores.queue.jobs()):
+        if _due(anywhere, job) <= due_by and (
+            workspace := _workspace_of(anywhere.config_file, job)
+        ):
             yield workspace, job
 
 
@@ -120,27 +122,29 @@ def _distill(workspace: Workspace, job: Job, call_for: CallFor) -> list[Memory]:
         call = own if own.command else call_for(job.client, scratch)
         return call._replace(inherits=(*call.inherits, *config.distill_env))
 
-    queue = workspace.stores.sessions.queue
-    if not (passages := queue.passages(job)):
-        return []
+    queue, sessions = workspace.stores.queue, workspace.stores.sessions
+    request = build_request(workspace, _passages(workspace, job))
     # Counted first, so that a call which kills us still counts against both limits.
-    call = queue.add_call(registry.log_key(workspace.scope), job.client)
-    queue.add_attempt(job)
+    call = sessions.add_call(registry.log_key(workspace.scope), job.client, len(request.text))
+    queue.update(
+        job := job._replace(failures=job.failures + 1, not_before=time.time() + _RETRY_AFTER_S)
+    )
     try:
-        if job.failures >= MOST_ATTEMPTS:
-            raise RemnicError("A session was interrupted too often while it was distilled.")
-        request = build_request(workspace, passages)
         reply = parse_reply(ask_model(call_in, request.text))
-        is_purged = passages[0] not in queue.passages(job)
-        saved = [] if is_purged else save_reply(workspace, job, request, reply)
+        saved = save_reply(workspace, job, request, reply) if queue.turns(job) else []
     except RemnicError as error:
-        queue.set_problem(call, str(error))
-        queue.postpone(job.client, time.time() + _RETRY_AFTER_S)
-        if job.failures + 1 >= MOST_ATTEMPTS:
-            queue.erase(job)
+        sessions.end_call(call, 0, str(error))
+        if job.failures >= MOST_ATTEMPTS:
+            queue.finish(job, job.at)
             raise RemnicError(f"{error} After three tries, that session was dropped.") from None
         raise
-    queue.erase(job, up_to=passages[-1].seq)
-    notices.add(workspace, saved)
+    queue.finish(job, job.at)
+    for memory in saved:
+        notices.add(workspace, notices.about_saving(memory))
     fill_vectors(workspace, workspace.readable)
     return saved
+
+
+def _passages(workspace: Workspace, job: Job) -> list[Passage]:
+    lines = (line for turn in workspace.stores.queue.turns(job) for line in turn.lines)
+    return [Passage(seq, *line) for seq, line in enumerate(lines)]

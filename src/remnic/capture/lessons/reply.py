@@ -23,10 +23,10 @@ from remnic.store.protocol import Selection
 from remnic.text.display import shorten
 from remnic.text.terms import folded
 from remnic.workspace import Workspace
-from remnic.writing.batches import add_new, unpurged
+from remnic.writing.authority import Actor, may_replace
 from remnic.writing.gate import admit, write
+from remnic.writing.learning import learn
 from remnic.writing.refs import with_refs
-from remnic.writing.saving import supersede
 
 _OBJECT_START = re.compile(r'\{\s*"(?:memories|cues)"')
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]*\w[^\s\u3040-\u9fff]*")
@@ -59,11 +59,8 @@ def save_reply(workspace: Workspace, job: Job, request: Request, reply: Json) ->
     )
     saved = []
     for memory, older in list(islice(drafts, MOST_MEMORIES)):
-        with store.transaction():
-            for added, _ in add_new(store, unpurged(store, [admit(memory)])):
-                saved.append(added)
-                if older and [m.updated_at for m in store.get([older.id])] == [older.updated_at]:
-                    supersede(store, older, added)
+        if added := learn(store, memory, [older] if older else []):
+            saved.append(added)
     cues = reply.get("cues")
     for id_, given in cues.items() if isinstance(cues, dict) else ():
         with suppress(RemnicError), store.transaction():
@@ -87,14 +84,14 @@ def _borne_out(
         speakers = {p.kind for p in request.passages if _holds(p.text, quote)}
         if (
             len(_WORD.findall(quote)) < _WORDS_OF_A_QUOTE
-            or not speakers - {"failure"}
+            or not speakers - {"failed"}
             or len(content) > _LONGEST_CONTENT
             or OPEN in content
         ):
             continue
         older = own.get(_text(item.get("supersedes")))
-        is_the_users = older and (older.always or older.source in ("user", "import"))
-        if older and (older.created_at > at or (is_the_users and "user" not in speakers)):
+        actor: Actor = "model quoting the user" if "user" in speakers else "model"
+        if older and (older.created_at > at or not may_replace(actor, older, workspace.author)):
             older = None
         category = _text(item.get("category"))
         memory = Memory(
@@ -107,7 +104,7 @@ def _borne_out(
             always=item.get("always") is True and "user" in speakers,
             source="distilled",
             session=job.session,
-            author=workspace.checkout.author if workspace.checkout else None,
+            author=workspace.author,
             branch=job.branch,
             created_at=at,
             **space_fields(space),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from remnic.errors import StoreError
 from remnic.memory import Memory, space_of
 from remnic.scope.rules import write_space
 from remnic.sources import KEY_FACTS
-from remnic.store.distill_queue import Passage
 from remnic.store.protocol import Selection
 from remnic.text.display import both_ends, json_text, one_line, shorten
 from remnic.workspace import Workspace
@@ -19,7 +19,7 @@ MAX_CHARS = 40_000
 MOST_MEMORIES = 8
 _MOST_KNOWN, _MOST_UNCUED, _LONGEST_KNOWN, _MOST_SEARCHES = 20, 10, 300, 12
 _SHORTEST_PASSAGE = 200
-_SPEAKERS = {"user": "user", "agent": "agent", "failure": "failedCommand"}
+_SPEAKERS = {"user": "user", "agent": "agent", "failed": "failedCommand"}
 
 INSTRUCTIONS = f"""\
 You keep the long-term memory of a coding agent for one repository. Below are the memories that it
@@ -53,6 +53,12 @@ Reply with one JSON object and nothing else:
 - supersedes: the id of a known memory that it makes wrong, else null.
 - cues: such cues for each known memory that has "needsCues".
 """
+
+
+class Passage(NamedTuple):
+    seq: int
+    kind: str
+    text: str
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from remnic import registry
 from remnic.store.routing import Stores
 
-_WANTED = "sync"
+_WANTED = "sync-wanted"
 
 
 class Repeated(NamedTuple):
@@ -35,9 +35,10 @@ def stop(stores: Stores, sync: Repeated) -> None:
 
 def ask_for_a_round(stores: Stores) -> None:
     if repeated(stores):
-        stores.sessions.mark(_WANTED, _WANTED, [""])
+        (stores.config.data_dir / _WANTED).touch()
 
 
 def take_request(stores: Stores) -> bool:
-    sessions = stores.sessions
-    return bool(sessions.marked(_WANTED, _WANTED) and sessions.clear(_WANTED, _WANTED))
+    if is_wanted := (request := stores.config.data_dir / _WANTED).exists():
+        request.unlink(missing_ok=True)
+    return is_wanted

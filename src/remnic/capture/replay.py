@@ -1,0 +1,268 @@
+"""Turn past sessions into notes, once, and take that back."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from remnic import registry
+from remnic.capture import notes
+from remnic.capture.endings import home_of, store_cut_off
+from remnic.capture.lessons import digest
+from remnic.errors import RemnicError
+from remnic.events import Transcript
+from remnic.memory import Json, Space, space_of
+from remnic.scope.names import Project
+from remnic.scope.rules import project_in, write_space
+from remnic.store.turn_log import Author
+from remnic.turns import past
+from remnic.turns.placing import Home, Placer, UnplacedError
+from remnic.turns.turn import Turn
+from remnic.workspace import Workspace
+from remnic.writing.learning import unlearn
+from remnic.writing.unwanted import Unwanted
+
+_REUSED = "its folder now holds other files"
+_LEAST_SHARE_PRESENT = 0.34
+_IN_ANY_REPOSITORY = frozenset(
+    ".gitignore AGENTS.md CHANGELOG.md CLAUDE.md Dockerfile LICENSE Makefile README.md"
+    " package.json pyproject.toml".split()
+)
+
+
+@dataclass
+class Replayed:
+    sessions: int = 0
+    known: int = 0
+    notes: Counter[Space] = field(default_factory=Counter)
+    past_the_cap: int = 0
+    """Notes that were made and then dropped, since a project keeps only its newest."""
+    skipped: dict[str, list[Transcript]] = field(default_factory=lambda: defaultdict(list))
+
+
+def _own_project(workspace: Workspace) -> Project:
+    if not (project := project_in(workspace.scope)):
+        raise RemnicError(
+            workspace.scope.problem or "This folder is in no git repository.",
+            fix="Run it in one, or pass --all.",
+        )
+    return project
+
+
+def _mark_of(project: Project) -> str:
+    return registry.fingerprint(project.space())
+
+
+class Replay:
+    """One run. A session's record holds its file's size, its turns' keys and its notes' ids."""
+
+    def __init__(self, workspace: Workspace, *, everywhere: bool, since: float = 0) -> None:
+        self._workspace, self._store, self._since = workspace, workspace.stores.local, since
+        self._only = None if everywhere else _own_project(workspace)
+        self._records: dict[str, Json] = self._store.records(registry.REPLAYED)
+        self._owners = {t: key for key, record in self._records.items() for t in record["turns"]}
+        self._reused_at: dict[Path, float] = defaultdict(lambda: -math.inf)
+        self._confirmed: set[Path] = set()
+        self._made: list[str] = []
+        self._lineage = past.Lineage()
+        self.accepted: list[tuple[Transcript, Home]] = []
+        self.report = Replayed()
+
+    def run(self, found: Sequence[Transcript], progress: Callable[[int, int], None]) -> Replayed:
+        store_cut_off(self._workspace, everywhere=not self._only)
+        placed, unproven = list(self._placed(found)), []
+        self._lineage = past.Lineage(placed)
+        for done, (transcript, home) in enumerate(placed, 1):
+            if not self._replay(transcript, home, on_trust=False):
+                unproven.append((transcript, home))
+            progress(done, len(placed))
+        # A session that touched no telling file is judged by the others in its folder.
+        for transcript, home in unproven:
+            reused_at = self._reused_at[home.root]
+            is_in_doubt = reused_at > -math.inf and home.root not in self._confirmed
+            if is_in_doubt or transcript.started <= reused_at:
+                self.report.skipped[_REUSED].append(transcript)
+            else:
+                self._replay(transcript, home, on_trust=True)
+        self.report.notes.update(map(space_of, self._store.get(self._made)))
+        if any(
+            self.report.notes[space] >= min(notes.MOST_KEPT.values()) for space in self.report.notes
+        ):
+            self.report.past_the_cap = len(self._made) - self.report.notes.total()
+        return self.report
+
+    def _placed(self, found: Sequence[Transcript]) -> Iterator[tuple[Transcript, Home]]:
+        """Yield the oldest first, so that a turn is its own session's and not a fork's."""
+        placer, purged = Placer(self._workspace), self._store.records(registry.PROJECTS_PURGED)
+        for transcript in sorted(found, key=lambda t: (t.started, _stat(t.path)[1])):
+            try:
+                home = placer.place(transcript)
+            except UnplacedError as error:
+                self.report.skipped[transcript.unreadable or str(error)].append(transcript)
+                continue
+            if not home.is_there:  # Codex saw another repository in that folder
+                self._reused_at[home.root] = transcript.started
+            if self._only not in (None, home.project):
+                continue
+            reason = transcript.unreadable
+            if not (home.workspace.scope.enabled and home.workspace.config.capture):
+                reason = "Remnic or its capture is switched off there"
+            elif transcript.started < purged.get(_mark_of(home.project), 0):
+                reason = "its project has been purged since"
+            if reason:
+                self.report.skipped[reason].append(transcript)
+            else:
+                yield transcript, home
+
+    def _replay(self, transcript: Transcript, home: Home, *, on_trust: bool) -> bool:
+        """Return False if nothing shows that the folder is still the same repository."""
+        key, size = registry.digest_of(transcript.session), _stat(transcript.path)[0]
+        record = self._records.get(key, {})
+        try:
+            if record.get("project", _mark_of(home.project)) != _mark_of(home.project):
+                raise UnplacedError("it was read when its folder had another origin")
+            if record.get("size") == size and record["since"] <= self._since:
+                self.report.known += 1
+            else:
+                session = self._lineage.read(transcript, home)
+                if not (on_trust or transcript.origin or self._proves(transcript, home, session)):
+                    return False
+                self._save(transcript, home, session.turns, record | {"size": size})
+        except (UnplacedError, OSError) as error:
+            reason = str(error) if isinstance(error, UnplacedError) else "its file cannot be read"
+            self.report.skipped[reason].append(transcript)
+            return True
+        if home.is_there and not on_trust:
+            self._confirmed.add(home.root)
+        self.accepted.append((transcript, home))
+        return True
+
+    def _proves(self, transcript: Transcript, home: Home, session: past.Past) -> bool:
+        """Tell whether the session's files show that this is the repository that it was in."""
+        present = sum(os.path.lexists(home.root / name) for name in session.touched)
+        if present < _LEAST_SHARE_PRESENT * len(session.touched):
+            self._reused_at[home.root] = max(self._reused_at[home.root], transcript.started)
+            raise UnplacedError(_REUSED)
+        return not session.touched <= _IN_ANY_REPOSITORY
+
+    def _own_turns(self, session: str, turns: Sequence[Turn], since: float) -> dict[str, Turn]:
+        """Return them by keys that are the same for a turn and for its copy in a fork."""
+        own, keyed = registry.digest_of(session), {}
+        for turn in (turn for turn in turns if turn.ended >= since):
+            answer = turn.answer and notes.answered(turn)
+            key = registry.digest_of(
+                turn.place.project, notes.asked(turn), answer, sorted(turn.texts("edit"))
+            )
+            if self._owners.setdefault(key, own) == own:
+                keyed[key] = turn
+        return keyed
+
+    def _save(
+        self, transcript: Transcript, home: Home, turns: Sequence[Turn], record: Json
+    ) -> None:
+        store, session = self._store, transcript.session
+        key, since = registry.digest_of(session), min(self._since, record.get("since", math.inf))
+        own, ids = self._own_turns(session, turns, since), record.get("notes", [])
+        is_noted = bool(store.records(registry.NOTED, key))
+        new = (
+            {}
+            if is_noted
+            else {k: turn for k, turn in own.items() if k not in record.get("turns", ())}
+        )
+        with store.transaction():
+            unlearn(
+                store, [id_ for id_ in ids if id_ not in own]
+            )  # it has since ended, or was rewound
+            made = [
+                note.id
+                for id_, there, turn in _wanted(home, session, new)
+                if (note := notes.leave_note(there, session, turn, id_, is_past=True))
+            ]
+            self._records[key] = record | {
+                "project": _mark_of(home.project),
+                "session": session,
+                "client": transcript.client,
+                "since": since,
+                "turns": list(own),
+                "notes": [*(id_ for id_ in ids if id_ in own), *made],
+            }
+            store.set_record(registry.REPLAYED, key, self._records[key])
+        self._made += made
+        self.report.known += is_noted
+        self.report.sessions += not is_noted
+
+    def undistilled(
+        self, can_distil: Callable[[str], bool]
+    ) -> Iterator[tuple[Workspace, Author, list[Turn]]]:
+        """Yield each session's turns that no call has had, a namespace at a time."""
+        purged = self._store.records(registry.PURGED).keys()
+        for transcript, home in self.accepted:
+            record, config = (
+                self._records[registry.digest_of(transcript.session)],
+                home.workspace.config,
+            )
+            author = Author(
+                transcript.session,
+                transcript.client,
+                can_distil(transcript.client),
+                str(transcript.path),
+            )
+            is_wanted = config.distill and (author.has_a_model or config.distill_command)
+            if (
+                not is_wanted
+                or record.get("offered") == record["size"]
+                or not purged.isdisjoint(record["turns"])
+            ):
+                continue
+            since = max(record["since"], math.nextafter(record.get("queued", 0), math.inf))
+            own = self._own_turns(author.session, self._lineage.read(transcript, home).turns, since)
+            by_namespace: dict[str | None, tuple[Workspace, Author, list[Turn]]] = {}
+            for _, there, turn in _wanted(home, author.session, own):
+                by_namespace.setdefault(there.scope.namespace, (there, author, []))[2].append(turn)
+            yield from by_namespace.values()
+
+    def enqueue(self, there: Workspace, author: Author, turns: list[Turn]) -> None:
+        key = registry.digest_of(author.session)
+        with self._store.transaction():
+            digest.enqueue(there, author, turns)
+            self._store.set_record(
+                registry.REPLAYED, key, self._records[key] | {"offered": self._records[key]["size"]}
+            )
+
+
+def _wanted(
+    home: Home, session: str, turns: dict[str, Turn]
+) -> Iterator[tuple[str, Workspace, Turn]]:
+    """Yield the turns that may be kept, each with its key and the workspace on its branch."""
+    workspace = home.workspace
+    unwanted = cache(lambda space: Unwanted(workspace.stores.local, space))
+    for key, turn in turns.items():
+        if there := home_of(workspace, turn):
+            said = (session, turn.ended, notes.asked(turn), turn.words)
+            if not unwanted(write_space(there.scope)).covers(*said):
+                yield key, there, turn
+
+
+def _stat(path: Path) -> tuple[int, float]:
+    try:
+        return (info := path.stat()).st_size, info.st_mtime
+    except OSError:
+        return 0, 0
+
+
+def undo(workspace: Workspace, *, everywhere: bool) -> int:
+    """Erase the notes that replay made, except those that the user has forgotten or kept."""
+    store, erased, queued = workspace.stores.local, 0, set()
+    only = None if everywhere else _mark_of(_own_project(workspace))
+    for key, record in store.records(registry.REPLAYED).items():
+        if only in (None, record["project"]):
+            with store.transaction():
+                erased += unlearn(store, record["notes"])
+                store.set_record(registry.REPLAYED, key, None)
+            if record.get("queued") or record.get("offered"):
+                queued.add(record["session"])
+    workspace.stores.queue.drop(lambda job: job.session in queued)
+    return erased

@@ -1,1 +1,0 @@
-"""Make notes of the sessions in the clients' transcripts."""

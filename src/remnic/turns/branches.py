@@ -1,0 +1,27 @@
+"""Decide which branch a turn belongs to."""
+
+from collections.abc import Mapping
+
+from remnic.turns.turn import Turn
+
+
+def branch_of(turn: Turn, renamed: Mapping[str, str]) -> str | None:
+    """Return the branch last worked on. With branch scope, None where the turn could leak."""
+
+    def now(branch: str | None) -> str | None:
+        return renamed.get(branch or "", branch)
+
+    own = now(turn.place.branch)
+    worked = [now(site.branch) for site in turn.work]
+    if not turn.place.branch_scope:
+        return next(filter(None, reversed(worked)), own)
+    steps = [(s.kind, s.text, now(s.site.branch)) for s in turn.steps if s.site and s.site.root]
+    # A turn is told whole. A branch may hear of the one it came from, and of no other.
+    origins = {now(text) for kind, text, to in steps if kind == "fork" and to in (worked or [own])}
+    if not worked:
+        has_left = any(kind == "switch" or on not in (own, *origins) for kind, _, on in steps)
+        return None if has_left else own
+    apart = set(worked) - ({turn.place.default_branch, *origins} - {None})
+    if not apart:
+        return worked[-1] if len(set(worked)) == 1 else None
+    return apart.pop() if len(apart) == 1 else None

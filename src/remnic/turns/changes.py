@@ -1,0 +1,52 @@
+"""Ask git which files a turn's commands changed."""
+
+import os
+import re
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from remnic import git
+from remnic.decoding import storable
+from remnic.turns.turn import Step, Turn
+
+_BY_PRODUCT = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|[^/]+\.egg-info)/"
+    r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
+)
+
+
+def changed_files(turn: Turn, until: float, of_others: Container[tuple[str, str]]) -> list[Step]:
+    """`of_others` holds the root and path of each file that another session has changed."""
+    # A stash rewrites the files that were changed before the turn, so their times say nothing.
+    if turn.texts("stash"):
+        return []
+    sites = {step.site.root: step.site for step in turn.steps if step.site and step.kind == "write"}
+    commands = "\n".join(turn.texts("command", "failure"))
+    return [
+        Step("changed", path, site)
+        for root, site in sites.items()
+        for path in map(storable, _changed_between(Path(root), turn.started, until))
+        if (root, path) not in of_others or path in commands
+    ]
+
+
+def _uncommitted(root: Path) -> list[str]:
+    return [path for path in git.uncommitted_files(root) if not _BY_PRODUCT.search(path)]
+
+
+def _changed_between(root: Path, started: float, until: float) -> list[str]:
+    """Return the uncommitted or newly committed files, as far as git can say in time."""
+    paths = []
+    with suppress(git.GitError):
+        paths += _uncommitted(root)
+    with suppress(git.GitError):
+        since = f"--since=@{int(started) - 1}"
+        paths += git.fields(root, "log", since, "--format=", "--name-only", "--no-renames", "-z")
+    return [path for path in paths if started <= _changed_at(root / path) <= until]
+
+
+def _changed_at(path: Path) -> float:
+    """A deleted file has no time of its own, but its folder has."""
+    info = next(filter(os.path.lexists, (path, *path.parents))).lstat()
+    return info.st_mtime if os.name == "nt" else info.st_ctime  # there, ctime is the creation

@@ -1,0 +1,63 @@
+"""What a session has seen that must not reach what is kept of it: secrets, and other repositories.
+
+Notes, findings and digests are all made from turns, and every text of a turn passes through here.
+"""
+
+import json
+from typing import NamedTuple
+
+from remnic.text.display import printable
+from remnic.text.fingerprints import Fingerprint, fingerprints_of, without_fingerprinted
+from remnic.text.masking import find_secrets
+from remnic.text.private import private_words, without_private
+from remnic.turns.turn import Place, Turn
+
+_READ_CHARS = 100_000
+
+
+class Guard(NamedTuple):
+    projects: tuple[str, ...] = ()
+    secrets: frozenset[Fingerprint] = frozenset()
+
+    def having_seen(self, *projects: str) -> "Guard":
+        return self._replace(projects=tuple(dict.fromkeys([*self.projects, *projects])))
+
+    def joined(self, other: "Guard") -> "Guard":
+        return self.having_seen(*other.projects)._replace(secrets=self.secrets | other.secrets)
+
+    def others(self, place: Place) -> tuple[str, ...]:
+        return tuple(filter(place.is_another, self.projects))
+
+    def cleaned(self, text: str) -> tuple["Guard", str]:
+        """Mask a text, and remember enough of its secrets to know them in a later one."""
+        if not text:
+            return self, text
+        masked, found = find_secrets(printable(without_private(text)[:_READ_CHARS]).strip())
+        values = [*(value for _, value in found), *private_words(text)]
+        guard = self._replace(secrets=self.secrets | fingerprints_of(values)) if values else self
+        return guard, guard.scrub(masked)
+
+    def scrub(self, text: str) -> str:
+        return without_fingerprinted(text, self.secrets)
+
+    def scrubbed(self, turn: Turn) -> Turn:
+        """A value may have been said in passing before anything showed it to be secret."""
+        if not self.secrets:
+            return turn
+        steps = (
+            s._replace(text=self.scrub(s.text), errors=self.scrub(s.errors)) for s in turn.steps
+        )
+        return turn._replace(
+            request=self.scrub(turn.request),
+            context=self.scrub(turn.context),
+            steps=tuple(steps),
+            answer=turn.answer and self.scrub(turn.answer),
+        )
+
+    def to_json(self) -> str:
+        return json.dumps([self.projects, sorted(self.secrets)])
+
+
+def guard_from_json(text: str) -> Guard:
+    projects, secrets = json.loads(text)
+    return Guard(tuple(projects), frozenset(Fingerprint(*each) for each in secrets))

@@ -1,0 +1,150 @@
+"""Feed hooks' events to the reducer. Between two hooks, the session is in `sessions.db`."""
+
+import json
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from remnic import git
+from remnic.events import Event, Forked, Prompted, Stopped
+from remnic.recall.echoes import without_own_output
+from remnic.scope.checkout import checkout_holding
+from remnic.store.turn_log import Author, Kept
+from remnic.text.display import both_ends
+from remnic.turns.changes import changed_files
+from remnic.turns.guard import Guard, guard_from_json
+from remnic.turns.reducer import Answer, Fact, Request, Session, Steps, advance, cut_off
+from remnic.turns.shell import ShellEffects
+from remnic.turns.steps import facts_of
+from remnic.turns.turn import Site, Step, Turn, place_of, turn_from_json
+from remnic.workspace import Workspace
+
+_CLOCK_SLACK_S = 1
+_LONGEST_CONTEXT = 500
+
+
+class Disk:
+    """The map of the present. A hook runs after its command, so git tells of the outcome."""
+
+    def site_of(self, path: Path) -> Site | None:
+        # Most of a command's words are no path, and those stay in the folder that it ran in.
+        checkout = checkout_holding(path) if os.path.lexists(path.parent) else None
+        return (
+            Site(str(checkout.project), str(checkout.root), checkout.branch) if checkout else None
+        )
+
+    def branches(self, site: Site, shell: ShellEffects) -> list[str | None]:
+        switches = len(shell.switches)
+        if switches and {site.branch, "-"}.isdisjoint(shell.switches[-1]):
+            return [None] * switches + [site.branch]  # the last failed, so git counts otherwise
+        before = (git.earlier_branch(Path(site.root), ago) for ago in range(switches, 0, -1))
+        return [*before, site.branch]
+
+
+def feed(workspace: Workspace, event: Event) -> list[Step]:
+    """Return the event's steps. A turn that it ends is in the log of finished turns by then."""
+    is_placed = workspace.checkout and not event.hook.folder_is_a_guess
+    place = place_of(workspace.scope, workspace.config) if is_placed else None
+    facts = facts_of(without_echoes(workspace, event), place, Disk())
+    steps = [step for fact in facts if isinstance(fact, Steps) for step in fact.steps]
+    is_ending = any(isinstance(fact, Request | Answer) for fact in facts)
+    if is_ending and (turn := load(workspace, event.session).open_turn):
+        has_stopped = isinstance(event.what, Stopped)
+        facts.insert(0, _what_commands_changed(workspace, event.session, turn, has_stopped))
+    author = Author(event.session, event.client, event.hook.has_a_model, event.hook.transcript)
+    inherited = _inherited(workspace, event)
+    if facts or inherited != Guard():
+        _advance(workspace, author, facts, inherited)
+    return steps
+
+
+def without_echoes(workspace: Workspace, event: Event) -> Event:
+    """Leave out the memories that a prompt or an answer only repeats."""
+    match event.what:
+        case Prompted(text) as prompt:
+            return replace(event, what=prompt._replace(text=without_own_output(workspace, text)))
+        case Stopped(answer):
+            return replace(event, what=Stopped(without_own_output(workspace, answer)))
+    return event
+
+
+def draft(workspace: Workspace, session: str) -> None:
+    """Log an open turn as cut off. If it is only slow, its stop will take the draft's place."""
+    log = workspace.stores.sessions.turns
+    if not ((kept := log.get(session)) and kept.awaits_draft and kept.turn):
+        return
+    changed = _what_commands_changed(workspace, session, turn_from_json(kept.turn), False)
+    with log.transaction():
+        if log.get(session) == kept and (turn := cut_off(advance(_parsed(kept), changed)[0])):
+            log.add_finished(kept.author, turn.place.project, json.dumps(turn))
+            log.put(kept._replace(awaits_draft=False))
+
+
+def load(workspace: Workspace, session: str) -> Session:
+    return _parsed(workspace.stores.sessions.turns.get(session))
+
+
+def store(workspace: Workspace, author: Author, session: Session) -> None:
+    guard, turn = session
+    project = turn.place.project if turn else workspace.scope.project or ""
+    workspace.stores.sessions.turns.put(
+        Kept(author, project, guard.to_json(), turn and json.dumps(turn), bool(session.open_turn))
+    )
+
+
+def _advance(workspace: Workspace, author: Author, facts: Sequence[Fact], inherited: Guard) -> None:
+    log = workspace.stores.sessions.turns
+    with log.transaction():
+        session = load(workspace, author.session)
+        session = session._replace(guard=session.guard.joined(inherited))
+        for fact in facts:
+            session, finished = advance(session, fact)
+            if finished:
+                log.add_finished(author, finished.place.project, json.dumps(finished))
+        store(workspace, author, session if session.open_turn else _between_turns(session))
+        edits = (s for fact in facts if isinstance(fact, Steps) for s in fact.steps)
+        log.claim(
+            author.session, [(s.site.root, s.text) for s in edits if s.site and s.kind == "edit"]
+        )
+
+
+def _between_turns(session: Session) -> Session:
+    """Hold no more of a finished turn than the next one needs."""
+    if not (turn := session.turn):
+        return session
+    request, context = (both_ends(text, _LONGEST_CONTEXT) for text in (turn.request, turn.context))
+    visits = tuple(step for step in turn.steps if step.kind == "visit")
+    return session._replace(
+        turn=turn._replace(request=request, context=context, steps=visits, answer="")
+    )
+
+
+def _inherited(workspace: Workspace, event: Event) -> Guard:
+    """With no parent named, a fork may be of any of the client's sessions here."""
+    log, guard = workspace.stores.sessions.turns, Guard()
+    match event.what:
+        case Forked():
+            parents = log.guards_in(workspace.scope.project or "", event.client)
+        case Prompted(planned_in=parent) if parent and (kept := log.get(parent)):
+            parents = [kept.guard]
+        case _:
+            parents = []
+    for each in parents:
+        guard = guard.joined(guard_from_json(each))
+    return guard
+
+
+def _what_commands_changed(
+    workspace: Workspace, session: str, turn: Turn, has_stopped: bool
+) -> Steps:
+    until = math.inf if has_stopped else turn.ended + _CLOCK_SLACK_S
+    of_others = workspace.stores.sessions.turns.claimed(turn.started, but=session)
+    return Steps(turn.ended, changed_files(turn, until, of_others))
+
+
+def _parsed(kept: Kept | None) -> Session:
+    if not kept:
+        return Session()
+    return Session(guard_from_json(kept.guard), turn_from_json(kept.turn) if kept.turn else None)

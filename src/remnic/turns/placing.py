@@ -1,0 +1,103 @@
+"""Decide which project a past session was in, and which paths were that project's."""
+
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from remnic import git, registry
+from remnic.errors import RemnicError
+from remnic.events import Transcript
+from remnic.scope.checkout import checkout_holding, project_of_origin
+from remnic.scope.names import Project
+from remnic.scope.resolve import Declared
+from remnic.scope.rules import project_in
+from remnic.turns.turn import Site
+from remnic.workspace import Workspace, open_workspace
+
+GONE = "a folder that is gone"
+_PACKAGES = ("mod", "node_modules", "site-packages")
+_HOMES = ("home", "Users", "root")
+
+
+class UnplacedError(Exception):
+    """Its text is why a session is skipped."""
+
+
+@dataclass(frozen=True)
+class Home:
+    """The project of a past session."""
+
+    workspace: Workspace
+    project: Project
+    root: Path
+    """Where the work tree was, then."""
+    is_there: bool
+    """Whether a clone of the project is at `root` now."""
+    switches: tuple[tuple[int, str], ...] = ()
+
+    def site_of(self, path: Path) -> Site | None:
+        """Return the work tree that a path was in. One that is gone may have been another's."""
+        if path.is_relative_to(self.root) and not self.is_there:
+            return Site(str(self.project), str(self.root))
+        if checkout := _checkout_holding(path if os.path.isdir(path) else path.parent):
+            return Site(str(checkout.project), str(checkout.root))
+        return Site(GONE) if self._may_have_been_a_project(path) else None
+
+    def _may_have_been_a_project(self, path: Path) -> bool:
+        is_sibling = self.root.parent in path.parents and self.root.parent != Path(path.anchor)
+        if os.path.exists(path) or (os.path.isdir(path.parent) and "." in path.name):
+            return False
+        if any(part[0] == "." or part in _PACKAGES for part in path.parts[:-1]):
+            return False  # a client's own files, a cache, or installed packages
+        if not is_sibling and path.is_relative_to(tempfile.gettempdir()):
+            return False
+        return is_sibling or "".join(path.parts[1:2]) in (*_HOMES, *self.root.parts[1:2])
+
+
+_checkout_holding = lru_cache(maxsize=4096)(checkout_holding)
+
+
+class Placer:
+    def __init__(self, here: Workspace) -> None:
+        self._here = here
+        self._known: dict[tuple[Path | None, str | None], Home | str] = {}
+        _checkout_holding.cache_clear()
+
+    def place(self, transcript: Transcript) -> Home:
+        key = transcript.folder, transcript.origin
+        if key not in self._known:
+            try:
+                self._known[key] = self._find(*key)
+            except UnplacedError as reason:
+                self._known[key] = str(reason)
+            except RemnicError:
+                self._known[key] = "its repository or its settings cannot be read"
+        if isinstance(found := self._known[key], str):
+            raise UnplacedError(found)
+        return found
+
+    def _find(self, folder: Path | None, origin: str | None) -> Home:
+        there = self._here.at(folder) if folder and os.path.isdir(folder) else None
+        checkout = there.checkout if there else None
+        recorded = project_of_origin(origin, folder or Path("/")) if origin else None
+        if there and checkout and recorded in (None, checkout.project):
+            place = Home(there, checkout.project, checkout.root, is_there=True)
+            with suppress(git.GitError):
+                place = replace(place, switches=tuple(git.switches(checkout.root)))
+            return place
+        if recorded:
+            return Home(self._clone_of(recorded), recorded, folder or Path("/"), is_there=False)
+        raise UnplacedError("its folder is in no repository" if there else "its folder is gone")
+
+    def _clone_of(self, project: Project) -> Workspace:
+        """A clone has the project's settings, such as being switched off."""
+        if project_in(self._here.scope) == project:
+            return self._here
+        placed = (found.root for found in self._known.values() if isinstance(found, Home))
+        for folder in (*registry.folders_of(self._here.stores.home, project), *placed):
+            if (checkout := checkout_holding(folder)) and checkout.project == project:
+                return self._here.at(checkout.root)
+        return open_workspace(self._here.config_file, Declared(project))

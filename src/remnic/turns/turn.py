@@ -1,0 +1,121 @@
+"""A turn is a request, its steps in order, and its answer."""
+
+import json
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from remnic.config import Config
+from remnic.scope.rules import Scope
+
+Kind = Literal[
+    "user",  # what the user said in mid-turn
+    "agreed",  # the agent's plan or option, which the user accepted
+    "agent",  # what the agent said on the way
+    "command",
+    "failure",  # a command or tool call that seems to have failed
+    "read",
+    "edit",
+    "write",  # a command may have changed files in this work tree
+    "changed",  # a file that git says such a command did change
+    "restore",  # a file or folder was put back or removed; with no text, all of them
+    "stash",
+    "fork",  # a branch was begun from the one in the text
+    "switch",
+    "visit",  # any other look into a repository
+]
+
+
+class Site(NamedTuple):
+    """A work tree at one moment."""
+
+    project: str
+    root: str = ""
+    branch: str | None = None
+
+
+class Step(NamedTuple):
+    kind: Kind
+    text: str = ""
+    """Words, a command, or a path from the site's root."""
+    site: Site | None = None
+    errors: str = ""
+
+
+class Place(NamedTuple):
+    """Where a request was made, with the settings that held there."""
+
+    project: str
+    project_id: str
+    root: str
+    branch: str | None
+    default_branch: str | None
+    branch_scope: bool
+    project_scope: bool
+    linked: tuple[str, ...] = ()
+    may_quote: tuple[str, ...] = ()
+
+    def is_another(self, project: str) -> bool:
+        is_allowed = any(fnmatchcase(project.lower(), pattern) for pattern in self.may_quote)
+        return not (project == self.project or project in self.linked or is_allowed)
+
+
+def place_of(scope: Scope, config: Config) -> Place | None:
+    """Return None where nothing is captured."""
+    if not (scope.enabled and config.capture and scope.project_id):
+        return None
+    return Place(
+        scope.project or scope.project_id,
+        scope.project_id,
+        str(scope.root or ""),
+        scope.branch,
+        scope.default_branch,
+        scope.branch_scope,
+        scope.project_scope,
+        tuple(map(str, scope.linked)),
+        config.may_quote,
+    )
+
+
+class Turn(NamedTuple):
+    """All its texts are masked and of bounded length."""
+
+    place: Place
+    started: float
+    ended: float
+    """Until it has, when it was last active."""
+    request: str = ""
+    context: str = ""
+    """The last request before it that said what it was about."""
+    steps: tuple[Step, ...] = ()
+    answer: str | None = None
+    """None while it is open, and if it was cut off."""
+    turn_id: str = ""
+    others: tuple[str, ...] = ()
+    """The other repositories that its session has seen, which cost it the agent's words."""
+
+    def texts(self, *kinds: Kind) -> list[str]:
+        return list(dict.fromkeys(step.text for step in self.steps if step.kind in kinds))
+
+    @property
+    def words(self) -> str:
+        said = [self.request, self.context, *self.texts("user", "agreed"), self.answer or ""]
+        return "\n".join(said)
+
+    @property
+    def work(self) -> list[Site]:
+        """Where it changed files, or may have, in order."""
+        return [step.site for step in self.steps if step.site and step.kind in ("edit", "write")]
+
+    @property
+    def looked_elsewhere(self) -> bool:
+        return any(step.site and step.site.project in self.others for step in self.steps)
+
+
+def turn_from_json(text: str) -> Turn:
+    place, started, ended, request, context, steps, answer, turn_id, others = json.loads(text)
+    return Turn(
+        Place._make([*place[:-2], *map(tuple, place[-2:])]),
+        *(started, ended, request, context),
+        tuple(Step(kind, text, site and Site(*site), errors) for kind, text, site, errors in steps),
+        *(answer, turn_id, tuple(others)),
+    )

@@ -1,0 +1,39 @@
+"""Whose a memory is, and who may replace or forget it."""
+
+from typing import Literal
+
+from remnic.errors import RemnicError
+from remnic.memory import Memory
+from remnic.sources import policy
+
+Owner = Literal["user", "teammate", "agent", "model"]
+Actor = Literal["user", "agent", "model quoting the user", "model"]
+
+# Whose memories each may replace, and whose standing rules.
+_MAY_REPLACE: dict[Actor, tuple[tuple[Owner, ...], tuple[Owner, ...]]] = {
+    "user": (("user", "teammate", "agent", "model"), ("user", "teammate", "agent", "model")),
+    "agent": (("user", "teammate", "agent", "model"), ("agent",)),
+    "model quoting the user": (("user", "agent", "model"), ("user", "agent", "model")),
+    "model": (("model",), ()),
+}
+
+
+def owner_of(memory: Memory, me: str | None) -> Owner:
+    """`me` is the user's git email. What never leaves the machine is nobody else's."""
+    source = policy(memory.source)
+    if source.leaves_machine and me and memory.author not in (None, me):
+        return "teammate"
+    return source.writer
+
+
+def may_replace(actor: Actor, memory: Memory, me: str | None) -> bool:
+    memories, rules = _MAY_REPLACE[actor]
+    return owner_of(memory, me) in (rules if memory.always else memories)
+
+
+def check_may_replace(actor: Actor, memory: Memory, me: str | None) -> None:
+    if memory.status == "active" and not may_replace(actor, memory, me):
+        raise RemnicError(
+            f"Memory {memory.id} is a standing rule of the user's, so nothing was changed.",
+            fix=f"If it no longer holds, ask them to run `remnic forget {memory.id}`.",
+        )

@@ -1,0 +1,51 @@
+"""The one way in for what Remnic learns by itself: notes, lessons and commits."""
+
+from collections.abc import Sequence
+
+from remnic import registry
+from remnic.memory import Memory, changed, space_of
+from remnic.sources import NOTES
+from remnic.store.protocol import Selection, Store
+from remnic.writing.gate import admit, write
+from remnic.writing.saving import supersede
+
+
+def learn(store: Store, memory: Memory, replacing: Sequence[Memory] = ()) -> Memory | None:
+    """Write a memory, unless it is known or the user has got rid of it. Return it if written.
+
+    Under its own id it may be written again, until the user forgets or keeps it. `replacing` are
+    superseded by it, as far as nobody has changed them since they were read.
+    """
+    admitted = admit(memory)
+    memory, space = admitted.memory, space_of(memory)
+    with store.transaction(space):
+        if store.records(registry.PURGED, memory.id):
+            return None
+        for present in store.get([memory.id]):
+            is_same = (present.content, present.entity_refs) == (memory.content, memory.entity_refs)
+            if not (is_untouched(present) and present.source in NOTES) or is_same:
+                return None
+            admitted = admitted._replace(memory=changed(memory))
+        # In any status, so that what was forgotten does not come back under another id.
+        for twin in list(store.select(space, Selection(same_text_as=memory.content))):
+            if not (is_untouched(twin) and twin.source == memory.source in NOTES):
+                return None
+            store.erase([twin.id])  # the same work again, of which the latest counts
+        write(store, [admitted])
+        for older in replacing:
+            if [present.updated_at for present in store.get([older.id])] == [older.updated_at]:
+                supersede(store, older, memory)
+    return admitted.memory
+
+
+def is_untouched(memory: Memory) -> bool:
+    """Forgetting changes a learned memory's status, and keeping or rewording it its source."""
+    return memory.status == "active" and memory.source not in ("user", "import")
+
+
+def unlearn(store: Store, ids: Sequence[str]) -> int:
+    """Erase those that the user has not touched, and return how many they were."""
+    with store.transaction():
+        if untouched := [memory.id for memory in store.get(ids) if is_untouched(memory)]:
+            store.erase(untouched)
+    return len(untouched)
