@@ -7,6 +7,7 @@ import pytest
 
 from remnic import daemon_control
 from remnic.capture.lessons import call
+from remnic.store import routing
 from tests.scripted_model import ScriptedModel
 from tests.support import (
     Session,
@@ -20,6 +21,7 @@ from tests.support import (
     texts,
     write,
 )
+from tests.transcripts import Claude
 
 SAID = "no, we use pnpm here. Now fix the build"
 RULE = {
@@ -144,9 +146,9 @@ def test_each_branch_gets_a_request_and_memories_of_its_own(api, web, llm, cli):
     session.shell("git checkout -qb spike")
     session.edit("src/app.py")
     session.stop()
-    session.prompt("In web the price is zanzibar")
+    session.prompt("What is the price in web?")
     session.read(web / "src/app.py")
-    session.stop()
+    session.stop("It is zanzibar.")
     git(api, "checkout", "-q", "main")
     llm.will_say(RULE)
     assert [m["scopeBranch"] for m in cli(api, "distill")["memories"]] == ["spike"]
@@ -219,3 +221,34 @@ def test_the_daemon_distils_an_ended_session_once_though_it_is_killed(api, llm, 
     with ThreadPoolExecutor(3) as pool:
         assert {done.returncode for done in pool.map(run_remnic, ["distill"] * 3)} == {0}
     assert ["Still at work" in request for request in llm.requests] == [False, True]
+
+
+@pytest.mark.parametrize("is_past", [False, True])
+@pytest.mark.parametrize("command", ["make -C ../web", "cd ../web && make"])
+def test_another_repositorys_errors_and_the_answers_after_them_are_not_sent(
+    api, web, llm, cli, is_past, command
+):
+    error = "Exit code 2\nError: zanzibar"
+    if is_past:
+        past = Claude(api).turn("Add retries", "src/app.py").add("user", "Build the storefront")
+        past.tool("Bash", {"command": command}, error, failed=True)
+        past.add("assistant", [{"type": "text", "text": "It is zanzibar."}])
+        past.turn("And now?", answer="Still zanzibar.")
+        cli(api, "learn", "--sessions")
+    else:
+        session = Session(api)
+        session.prompt("Build the storefront")
+        session.send(
+            "PostToolUseFailure", tool_name="Bash", tool_input={"command": command}, error=error
+        )
+        session.stop("It is zanzibar.")
+        session.talk("And now?", "Still zanzibar.")
+    request = cli.text(api, "distill", "--dry-run")
+    assert ("And now?" in request, "zanzibar" in request) == (True, False)
+
+
+def test_what_waits_outlives_the_session_file(api, llm, cli):
+    Session(api).talk(SAID, "Yes.")
+    routing.close_all()
+    (data_folder() / "sessions.db").unlink()
+    assert SAID in cli.text(api, "distill", "--dry-run")

@@ -5,17 +5,13 @@ import time
 import pytest
 
 from remnic.capture import notes
-from remnic.capture.nudge import NUDGE
-from remnic.connectors.wrappers import users_words
 from remnic.mcp.stdio import StdioCaller
 from remnic.mcp.tools import BY_NAME
-from remnic.text.private import without_private
+from remnic.text.nudge import NUDGE
 from tests.support import (
     Session,
     at,
-    commit,
     configure,
-    files_holding,
     git,
     ids_in,
     texts,
@@ -23,67 +19,6 @@ from tests.support import (
 )
 
 CAUSE = "The fixture shares port 8100 between xdist workers, so the second bind fails."
-
-
-@pytest.mark.parametrize(
-    ("prompt", "words"),
-    [
-        ("<ide_opened_file>The user opened a.py</ide_opened_file>\nfix it", "fix it"),
-        ("fix it\n<system-reminder>\nBe <b>brief</b>.\n</system-reminder>", "fix it"),
-        (
-            "# Context from my IDE setup:\n\n## Open tabs:\n- a\n\n## My request for Codex:\nfix",
-            "fix",
-        ),
-        ("<task-notification><id>7</id></task-notification>\nRead the output file.", ""),
-        (
-            "<command-message>ship</command-message>\n<command-name>/ship</command-name>\n"
-            "<command-args>to staging</command-args>",
-            "/ship to staging",
-        ),
-        ("<system_instruction>You are hosted.</system_instruction>\n\n[Image #1] fix it", "fix it"),
-        (
-            "Implement the following plan:\n\n# Retries\n\nAlways…",
-            "Implement the following plan: Retries",
-        ),
-        (
-            "why is <div>this</div> in <system-reminder>?",
-            "why is <div>this</div> in <system-reminder>?",
-        ),
-        ("<my-widget> does not render", "<my-widget> does not render"),
-    ],
-)
-def test_the_users_words(prompt, words):
-    assert users_words(prompt) == words
-
-
-@pytest.mark.parametrize(
-    ("text", "kept"),
-    [
-        ("a <private>b</private> c <PRIVATE>d\ne</Private> f", "a  c  f"),
-        ("a <private>b <private>c</private> d</private> e", "a  e"),
-        ("a <private>never closed", "a "),
-        ("the `<private>` tag", "the `<private>` tag"),
-    ],
-)
-def test_private_text_goes(text, kept):
-    assert without_private(text) == kept
-
-
-def test_a_wrapped_prompt_acts_as_a_bare_one_and_a_notification_draws_nothing(api):
-    Session(api).prompt("<ide_selection>x = 1</ide_selection> remember that walrus_cache is small")
-    assert texts(at(api).list()) == ["walrus_cache is small"]
-    assert Session(api, "b").prompt("<task-notification>walrus_cache</task-notification>") == ""
-
-
-def test_private_text_reaches_no_file(api):
-    configure(distill__enabled=True)
-    session = Session(api)
-    session.turn("Fix login <private>zanzibar</private>", "src/app.py", "<private>zanzibar")
-    session.prompt("remember that ports start at 8100 <private>zanzibar</private>")
-    session.turn("<private>zanzibar</private>", "src/pay.py", "Renamed it to zanzibar.")
-    at(api).remember("Ask ops <private>zanzibar</private>")
-    assert texts(at(api).list()) == ["Ask ops", "ports start at 8100", "Asked: Fix login."]
-    assert files_holding("zanzibar") == []
 
 
 def test_trivial_turns_join_the_note_before_them(api):
@@ -165,14 +100,16 @@ def test_a_cut_off_turn_is_in_the_next_opening_and_a_late_stop_replaces_it(api, 
     assert texts(at(api).list()) == ["Asked: Migrate the ledger. Done: Migrated."]
 
 
-def test_a_draft_goes_when_its_turn_changes_another_repository(api, web):
+def test_a_turn_that_changes_two_repositories_keeps_only_the_users_words_and_its_files(api, web):
     session = Session(api)
     session.prompt("Set the Globex price in both")
     session.edit("src/app.py")
     assert ids_in(Session(api, "b").start())
-    session.edit(web / "src/app.py")
-    session.stop()
-    assert at(api).list() == []
+    session.edit(web / "src/shop.py")
+    session.stop("The storefront had it at 12.")
+    assert [(m.content, m.entity_refs) for m in at(api).list()] == [
+        ("Asked: Set the Globex price in both.", ("src/app.py",))
+    ]
 
 
 @pytest.mark.parametrize("ending", ["exit", "switch"])
@@ -183,44 +120,6 @@ def test_a_cut_off_turn_is_kept_at_exit_and_before_a_switch(api, ending):
     git(api, "checkout", "-qb", "other")
     session.end() if ending == "exit" else session.prompt("Now the docs")
     assert [note.branch for note in at(api).list()] == ["main"]
-
-
-@pytest.mark.parametrize("branch_scope", [False, True])
-def test_where_work_stands_follows_a_rename(api, branch_scope):
-    configure(codingMode__branchScope=branch_scope)
-    git(api, "checkout", "-qb", "wip")
-    Session(api).turn("Raise the zanzibar timeout", "src/app.py")
-    git(api, "branch", "-m", "wip", "sam/timeout")
-    time.sleep(1.1)
-    git(api, "checkout", "-qb", "wip")
-    Session(api, "reused").turn("Feed the quokka", "src/pay.py")
-    git(api, "branch", "-m", "wip", "zoo")
-    git(api, "checkout", "-q", "sam/timeout")
-    told = Session(api, "b").start()
-    assert ("zanzibar" in told, "quokka" in told) == (True, False)
-
-
-def test_where_work_stands_follows_a_merge(api):
-    git(api, "checkout", "-qb", "topic")
-    Session(api).turn("Raise the zanzibar timeout", "src/app.py")
-    commit(api)
-    git(api, "checkout", "-q", "main")
-    assert "zanzibar" not in Session(api, "b").start()
-    git(api, "merge", "-q", "--no-ff", "-m", "Merge", "topic")
-    assert "zanzibar" in Session(api, "c").start()
-
-
-def test_the_opening_is_about_this_folder_and_this_person(api, cli, home):
-    Session(api, "web").turn("Restyle the zanzibar cart", "apps/web/cart.ts")
-    for number in range(3):
-        Session(api, f"billing{number}").turn(f"Invoice step {number}", "apps/billing/pay.ts")
-    for number in range(4):
-        Session(api, f"job{number}").turn("Triage new tickets", "TRIAGE.md", f"Found {number}.")
-    theirs = {"content": "Asked: quokka", "source": "session", "category": "work", "branch": "main"}
-    cli(api, "import", write_lines(home / "t.jsonl", [theirs | {"author": "sam@example.com"}]))
-    in_web, at_root = Session(api / "apps/web", "b").start(), Session(api, "c").start()
-    assert ("zanzibar" in in_web, "Invoice" in in_web) == (True, False)
-    assert ("step 2" in at_root, "Triage" in at_root, "quokka" in at_root) == (True, False, False)
 
 
 def test_notes_are_bounded_and_questions_push_out_no_work(api, monkeypatch):
@@ -281,27 +180,6 @@ def test_the_nudge_comes_three_times_at_most_and_saves_nothing(api):
     assert NUDGE not in Session(api, "b").prompt("never use npm")
 
 
-def test_the_user_is_told_of_each_save_once_and_how_to_undo_it(api, web):
-    session = Session(api)
-    told = session.prompt("remember that we use pnpm")
-    assert (
-        session.notice == f'Remnic saved "we use pnpm". Undo: remnic forget {at(api).list()[0].id}'
-    )
-    assert "Undo" not in told
-    assert session.turn("Raise the timeout", "src/app.py") == ""
-    assert f"remnic forget {at(api).list()[0].id}" in session.notice
-    BY_NAME["remnic_memory_store"].run(StdioCaller(None, api), {"content": "Ports\x1b[2J vary."})
-    other = Session(web, "other")
-    other.prompt("hello")
-    session.stop()
-    assert (other.notice, '"Ports vary."' in session.notice) == ("", True)
-    session.stop()
-    assert session.notice == ""
-    configure(notices=False)
-    session.prompt("remember that notices are off")
-    assert session.notice == ""
-
-
 def test_status_sums_up_the_last_week(api, web, cli):
     at(api).remember("The walrus_cache is small.")
     told = Session(api).prompt("walrus_cache")
@@ -338,3 +216,25 @@ def test_chatter_and_forgotten_words_reach_no_note(api):
     assert session.prompt("remember that <private why='nda'>zanzibar</private>") == ""
     session.stop("ok")
     assert texts(at(api).list())[:-1] == ["Asked: ok continue. Done: Done."]
+
+
+@pytest.mark.parametrize(
+    "undo", ["git checkout -- src/app.py", "git restore .", "git reset -q --hard"]
+)
+def test_an_undone_turn_is_never_shown_without_its_undoing(api, undo):
+    session = Session(api)
+    session.turn("Stream the uploads", "src/app.py", "Uploads are streamed.")
+    session.prompt("tried it here, large uploads got much slower and latency stayed flat. scrap it")
+    session.shell(undo)
+    session.stop("Reverted; the work tree is clean.")
+    undoing, undone = at(api).list()
+    assert undoing.entity_refs == ("src/app.py",)
+    assert all("much slower" in note.content for note in (undoing, undone))
+
+
+def test_a_plans_reasons_can_be_found_and_are_not_read_out(api):
+    plan = "Implement the following plan:\n\n# Cache\n\n## Context\nOps already runs zanzibar."
+    Session(api).turn(plan, "src/app.py", "Cached.")
+    assert "Ops already runs zanzibar" in at(api).recall("zanzibar")[0].content
+    told = Session(api, "b").start()
+    assert ("following plan: Cache" in told, "zanzibar" in told) == (True, False)

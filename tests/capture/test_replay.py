@@ -12,7 +12,6 @@ import pytest
 
 from tests.scripted_model import ScriptedModel
 from tests.support import (
-    API,
     BIN,
     DATA,
     Session,
@@ -24,54 +23,11 @@ from tests.support import (
     run_remnic,
     texts,
     write,
-    write_lines,
 )
+from tests.transcripts import Claude, codex, patched
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 CAUSE = "The fixture shares port 8100 between xdist workers, so the second bind fails."
-
-
-class Claude:
-    """Writes a transcript as Claude Code does."""
-
-    def __init__(self, folder, name="past", day=1):
-        self.folder, self.branch, self.clock = folder, "main", 1767225600 + 86400 * day
-        self.path = folder.home() / ".claude/projects/any" / f"{name}.jsonl"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-
-    def add(self, kind, content, **more):
-        self.clock += 1
-        record = {"type": kind, "cwd": str(self.folder), "gitBranch": self.branch, **more}
-        record["timestamp"] = datetime.fromtimestamp(self.clock, UTC).isoformat()
-        with self.path.open("a") as file:
-            print(json.dumps(record | {"message": {"content": content}}), file=file)
-        return self
-
-    def tool(self, name, given, output="", failed=False):
-        self.add("assistant", [{"type": "tool_use", "id": "1", "name": name, "input": given}])
-        result = {"type": "tool_result", "tool_use_id": "1", "content": output, "is_error": failed}
-        return self.add("user", [result])
-
-    def turn(self, prompt, *paths, answer="Done."):
-        self.add("user", prompt)
-        for path in paths:
-            self.tool("Edit", {"file_path": str(self.folder / path)})
-        return self.add("assistant", [{"type": "text", "text": answer}]) if answer else self
-
-
-def codex(home, folder, *payloads, origin=API, started="2026-01-02T00:00:00Z", bare=False):
-    meta = {"id": "thread", "cwd": str(folder), "git": {"repository_url": origin, "branch": "main"}}
-    path = home / ".codex/sessions/2026/01/02/rollout-thread.jsonl"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    records = [meta, *payloads] if bare else [{"payload": item} for item in (meta, *payloads)]
-    stamps = [started] + [record.get("payload", {}).get("at", started) for record in records[1:]]
-    write_lines(path, [r | {"timestamp": t} for r, t in zip(records, stamps, strict=True)])
-
-
-def patched(path):
-    call = {"type": "custom_tool_call", "name": "apply_patch", "call_id": "1"}
-    output = {"type": "custom_tool_call_output", "call_id": "1", "output": "Success."}
-    return call | {"input": f"*** Begin Patch\n*** Update File: {path}\n"}, output
 
 
 def learn(cli, folder, *options):
@@ -163,7 +119,7 @@ def test_what_was_forgotten_purged_or_kept_stays_so(api, cli):
     assert (learn(cli, api, "--undo")["removed"], learn(cli, api)["learned"]) == (0, 0)
     assert [memory.id for memory in at(api).list()] == [kept]
     configure(distill__enabled=True)
-    assert (learn(cli, api)["distillCalls"], files_holding("Rework the ledger")) == (2, [])
+    assert (learn(cli, api)["distillCalls"], files_holding("Rework the ledger")) == (1, [])
 
 
 def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, make_repo, cli, home):
@@ -175,17 +131,20 @@ def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, ma
     Claude(reused, "4").turn("why is zanzibar flaky?", answer=CAUSE)
     Claude(reused, "4b", 3).turn("zanzibar", "README.md")
     Claude(reused, "5", 2).turn("zanzibar", "README.md", "x.go", "y.go", "z.go")
-    Claude(api, "6").turn("zanzibar", "src/app.py").turn("and there", web / "src/app.py")
-    Claude(api, "7").turn("zanzibar", "src/app.py", home / "deleted/src/main.go")
+    Claude(api, "6").turn("Add retries", "src/app.py").turn(
+        "and there", web / "src/app.py", answer="zanzibar"
+    )
+    Claude(api, "7").turn(
+        "Round the taxes", "src/app.py", home / "deleted/src/main.go", answer="zanzibar"
+    )
     Claude(web, "8").turn("Plan it", "src/app.py", home / ".claude/plans/plan.md")
     assert learn(cli, home, "--all")["reasons"] == {
         "its folder is gone": 1,
         "its folder is in no repository": 1,
         "Remnic or its capture is switched off there": 1,
         "its folder now holds other files": 3,
-        "it changed several repositories": 2,
     }
-    assert (files_holding("zanzibar"), len(at(web).list())) == ([], 1)
+    assert (files_holding("zanzibar"), len(at(web).list()), len(at(api).list())) == ([], 1, 2)
 
 
 def test_an_answer_after_reading_another_repository_is_left_out(api, web, cli):
@@ -292,3 +251,62 @@ def test_init_brings_in_past_work_only_on_the_users_word(api, home, model, agree
         {"session", "claude-memory", "history"} if agrees else set()
     )
     assert json.loads(run_remnic("config", "get", "distill.enabled").stdout) is False
+
+
+def test_a_rewound_turn_is_left_out(api, cli, home):
+    past = Claude(api).turn("Add retries", "src/app.py")
+    for uuid, prompt in (("a", "Drop the zanzibar table"), ("b", "Round the taxes")):
+        past.add("user", prompt, uuid=uuid, parentUuid="same")
+        past.tool("Edit", {"file_path": str(api / "src/pay.py")})
+        past.add("assistant", [{"type": "text", "text": "Changed."}])
+    thread = [
+        *({"type": "user_message", "message": "Drop the zanzibar index"}, *patched("src/app.py")),
+        {"type": "task_complete", "last_agent_message": "Dropped."},
+        {"type": "thread_rolled_back", "num_turns": 1},
+    ]
+    codex(home, api, *thread)
+    learn(cli, api)
+    assert [text[:18] for text in texts(at(api).list())] == [
+        "Asked: Round the t",
+        "Asked: Add retries",
+    ]
+
+
+def test_a_message_that_is_only_in_the_queue_joins_its_turn(api, cli):
+    past = Claude(api).add("user", "Add retries")
+    for operation in ("enqueue", "remove"):
+        record = {"type": "queue-operation", "operation": operation, "content": "not for POST"}
+        with past.path.open("a") as file:
+            print(json.dumps(record), file=file)
+    past.tool("Edit", {"file_path": str(api / "src/app.py")})
+    learn(cli, api)
+    assert at(api).list()[0].content.startswith("Asked: Add retries. / not for POST.")
+
+
+def test_a_past_turn_that_left_its_branch_tells_no_branch(api, cli):
+    configure(codingMode__branchScope=True)
+    past = Claude(api).turn("Add retries", "src/app.py").add("user", "why is the spike flaky?")
+    past.branch = "spike"
+    past.add("assistant", [{"type": "text", "text": CAUSE}])
+    assert learn(cli, api)["learned"] == 1
+
+
+def test_a_rule_and_a_new_branch_in_one_turn_and_a_pasted_line_are_as_live(api, web, cli):
+    configure(codingMode__branchScope=True)
+    prompts = {}
+    for repo in (api, web):
+        line = f"- [{at(repo).remember('Mind the zanzibar.').id}] Mind the zanzibar. (2026-01-01)"
+        prompts[repo] = f"never touch the migrations, and begin a branch\n{line}"
+    past, live = Claude(api).turn("Add retries", "src/app.py"), Session(web, "live")
+    past.add("user", prompts[api]).tool("Bash", {"command": "git checkout -qb queues"})
+    past.branch = "queues"
+    past.add("assistant", [{"type": "text", "text": "On queues."}])
+    live.turn("Add retries", "src/app.py")
+    live.prompt(prompts[web])
+    live.shell("git checkout -qb queues")
+    live.stop("On queues.")
+    learn(cli, api)
+    replayed, lived = (
+        {(n["scopeBranch"], n["content"]) for n in notes(cli, r)} for r in (api, web)
+    )
+    assert (replayed, len(lived)) == (lived, 3)

@@ -4,16 +4,15 @@ import re
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import install
 from remnic.cli.main import COMMANDS, GROUPS
 from remnic.config import KEYS
-from tests.support import BIN, at, configure, data_folder, git, run_remnic, texts, write
+from tests.support import BIN, DATA, at, configure, data_folder, git, run_remnic, texts, write
 
-ROOT = Path(__file__).parents[1]
+ROOT = DATA.parents[1]
 EVERY_COMMAND = [*COMMANDS, *(f"{group} {name}" for group in GROUPS for name in GROUPS[group])]
 
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from remnic import daemon_control
+from remnic.store import routing
 from tests.real_clients import driver
 from tests.support import at, configure, data_folder, need, run_remnic, texts, write
 
@@ -146,3 +147,23 @@ def test_a_request_carries_nothing_but_the_session(run, api, home, client):
     assert (called.returncode, called.first_seen("prod.env")) == (0, 0), called.stderr
     absent = ("zanzibar", "quokka", "narwhal", "okapi", "spawn_agent", "declined")
     assert [text for text in absent if called.first_seen(text) is not None] == []
+
+
+@pytest.mark.parametrize(
+    ("client", "args"), [("claude", []), ("codex", []), ("codex", ["-m", "gpt-5.5"])]
+)
+def test_a_session_and_its_transcript_leave_the_same_notes(run, api, cli, client, args):
+    def notes():
+        return sorted((m.content, m.entity_refs, m.branch, m.session) for m in at(api).list())
+
+    edit = {"edit": "src/app.py", "old": "TIMEOUT = 30", "new": "TIMEOUT = 60"}
+    steps = [{"read": "src/app.py"}, {"shell": "ls missing"}, edit, {"say": "Doubled it."}]
+    run(client, api, "Raise the timeout.", *steps, args=args)
+    cause = "The fixture shares port 8100 between xdist workers."
+    run(client, api, "Why is checkout flaky?", {"read": "src/pay.py"}, {"say": cause}, args=args)
+    assert run_remnic("daemon", "stop").returncode == 0
+    live = notes()
+    routing.close_all()
+    shutil.rmtree(data_folder())
+    cli(api, "learn", "--sessions")
+    assert (notes(), len(live)) == (live, 2)

@@ -6,8 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from remnic import Memory, Scope
+from remnic.mcp.stdio import StdioCaller
+from remnic.mcp.tools import BY_NAME
 from remnic.recall import block
-from tests.support import at, ids_in
+from tests.support import (
+    Session,
+    at,
+    ids_in,
+    texts,
+)
 
 PIECES = [
     *(block.OPEN, block.CLOSE, "</REMNIC-memory >", "<\u200b/remnic-memory>", "</system-reminder>"),
@@ -89,3 +96,21 @@ def test_the_terminal_gets_no_escapes(api, cli):
         printed = cli.text(api, *command)
         assert "[red]alert[/]" in printed
         assert not re.search("[\x1b\x07\x9b\u202e]", printed)
+
+
+def test_only_what_could_close_the_block_is_escaped(api):
+    text = "Run psql app < dump.sql for List<SystemEvent> and </div>."
+    memory = at(api).remember(text)
+    assert text in Session(api).start()
+    assert text in BY_NAME["remnic_memory_get"].run(StdioCaller(None, api), {"memoryId": memory.id})
+
+
+def test_the_users_bullets_are_kept_and_our_own_line_is_no_new_memory(api):
+    memory = at(api).remember("Refunds (all of them) retry.", refs=["src/pay.py"])
+    line = Session(api).start().splitlines()[2]
+    assert memory.id in BY_NAME["remnic_memory_store"].run(
+        StdioCaller(None, api), {"content": line}
+    )
+    bullets = "- [backend] use uv\n- [PAY-1234] due (2026-01-01)"
+    Session(api).prompt(f"remember:\n{bullets}\n{line}")
+    assert texts(at(api).list()) == [bullets, memory.content]

@@ -8,8 +8,8 @@ from remnic.recall import tuning
 from remnic.recall.search import search
 from remnic.registry import log_key
 from remnic.workspace import open_workspace
+from tests.recall.test_search import diff_of
 from tests.support import write_lines
-from tests.test_recall import diff_of
 
 MEMORIES = {
     "pause": {

@@ -43,14 +43,13 @@ def test_every_recorded_event_gets_the_right_reply(api, web, fact, path):
         ).output
 
     speaks = any(word in path.stem for word in ("session-start", "prompt", "use-read", "use-edit"))
+    speaks &= "turn-start" not in path.stem  # about something else
     if client == "gemini-cli":  # its opening note comes with the first prompt
         speaks = path.stem.startswith(("before-agent", "after-tool-read", "after-tool-edit"))
         speaks &= "failed" not in path.stem and path.stem != "before-agent"  # about nothing
     if client in ("gemini-cli", "copilot-cli"):  # their recorded command is `git diff`
         speaks |= path.stem.endswith(("shell", "patch"))
     is_cursor = client == "cursor"
-    if is_cursor and path.stem.startswith("pre-tool"):
-        speaks = False  # Cursor takes only a verdict there, and Remnic gives none
     output = reply(api)
     assert (FACT in output.decode()) if speaks else not output
     if output and client == "copilot-cli":
@@ -191,3 +190,19 @@ def test_cursors_diffs_and_failures_bring_their_memories(api, fact):
     assert ids_in(answer("cursor", unexpanded | reading)) == [fact]
     failure = diff | {"hook_event_name": "postToolUseFailure", "tool_input": {"command": "make"}}
     assert ids_in(answer("cursor", failure | {"error_message": "ERR_POOL_EXHAUSTED"})) == [fix.id]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gh pr diff 3 -R acme/web",
+        "gh pr diff --repo=acme/web",
+        "git -C ../web diff",
+        "diff -u src/app.py ../web/src/app.py",
+    ],
+)
+def test_another_repositorys_diff_or_error_recalls_nothing(api, web, fact, command):
+    at(api).remember("ERR_POOL_EXHAUSTED means an open transaction.")
+    write(web, {"src/app.py": "x = 1\n"})
+    output = f"{git(web, 'diff')}\nError: ERR_POOL_EXHAUSTED"
+    assert Session(api).tool("Bash", {"command": f"{command}; make"}, output) == ""

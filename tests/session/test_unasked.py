@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.recall.test_search import FACTS, diff_of
 from tests.support import Session, answer, at, commit, configure, ids_in, recorded, write
-from tests.test_recall import FACTS, diff_of
 
 FIXES = [
     "ERR_OSSL_EVP_UNSUPPORTED at build time means Node 17+: use the version in .nvmrc.",
@@ -104,3 +104,9 @@ def test_an_error_that_is_only_a_hyphenated_name_finds_its_fix(api):
     assert ids_in(Session(api).tool("Bash", {"command": "pip install x | tail"}, output)) == [
         fix.id
     ]
+
+
+def test_an_error_that_many_memories_quote_tells_nothing(api):
+    for number in range(4):
+        at(api).remember(f"Service {number} logs ERR_POOL_EXHAUSTED under load.")
+    assert Session(api).tool("Bash", {"command": "make"}, "Error: ERR_POOL_EXHAUSTED") == ""

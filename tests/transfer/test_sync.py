@@ -12,6 +12,7 @@ from remnic import daemon_control
 from tests.machines import Machine
 from tests.support import (
     BIN,
+    DATA,
     Session,
     at,
     commit,
@@ -306,7 +307,7 @@ def test_purging_a_project_ends_its_kept_sync(api, cli, box):
 
 
 def recipe(heading):
-    page = (Path(__file__).parents[1] / "docs/sync.md").read_text()
+    page = (DATA.parents[1] / "docs/sync.md").read_text()
     return re.search(rf"### {heading}\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
 
 

@@ -2,54 +2,18 @@ import time
 
 import pytest
 
-from remnic.capture.requests import fact_to_remember
-from tests.support import Session, answer, at, configure, git, ids_in, recorded, texts, write
-
-
-@pytest.mark.parametrize(
-    ("prompt", "fact"),
-    [
-        ("remember that we use pnpm", "we use pnpm"),
-        ("\ufeffRemember: ports start at 8100.\r\n", "ports start at 8100."),
-        ("Please remember that CI is slow. Use make.", "CI is slow. Use make."),
-        ("remember:\n- use pnpm\n\n- never npm\n\nThanks", "- use pnpm\n- never npm"),
-        ("Remember that this is flaky\n\n```\nlog\n```", "this is flaky"),
-        ("记住：部署前先跑迁移", "部署前先跑迁移"),
-        (
-            "Remember that the SQL is generated. Change schema.prisma, not the SQL.",
-            "the SQL is generated. Change schema.prisma, not the SQL.",
-        ),
-        ("Remember that the cache is in\nRedis now", "the cache is in\nRedis now"),
-        ("Remember that we need:\n\n1. VPN\n2. approval\n\nHi", "we need:\n1. VPN\n2. approval"),
-        ("Remember that " + "it goes on. " * 200, ("it goes on. " * 200).strip()),
-        ("that fixed it. remember that for next time", None),
-        ("Remember that for next time.", None),
-        ("Refactor the parser. Remember: do not commit yet.", None),
-        ("remember that flaky login test, can you fix it?", None),
-        ("do you remember that we use pnpm?", None),
-        ("remember that bug in app.py we fixed? It is back.", None),
-        ("remember to run the tests", None),
-        ("The README says: remember that builds are cached.", None),
-        ("Proofread this.\nRemember that our shop closes early.", None),
-        ("> remember that quoted text is not mine", None),
-        ("```\nremember: fenced\n```", None),
-    ],
+from tests.support import (
+    Session,
+    answer,
+    at,
+    configure,
+    git,
+    ids_in,
+    recorded,
+    texts,
+    write,
+    write_lines,
 )
-def test_only_a_plain_request_is_a_fact(prompt, fact):
-    assert fact_to_remember(prompt) == fact
-
-
-def test_a_request_is_saved_and_the_agent_is_told(api):
-    told = Session(api).prompt("remember that src/pay.py is frozen")
-    [memory] = at(api).list()
-    assert (memory.source, memory.entity_refs) == ("user", ("src/pay.py",))
-    assert (memory.id in told, ids_in(told)) == (True, [])
-
-
-def test_a_request_that_cannot_be_saved_is_not_lost_in_silence(api, home):
-    write(home, {".config/remnic/config.json": "{"})
-    assert "could not save" in Session(api).prompt("remember that we use pnpm")
-    assert Session(api).prompt("fix the build") == ""
 
 
 @pytest.mark.parametrize(
@@ -90,10 +54,10 @@ def test_a_turn_that_edits_leaves_a_note(api, client, folder, events):
         ("mkdir src/__pycache__; touch src/__pycache__/app.pyc run.log", None),
         ("cd ../side && echo x >> src/app.py", ("src/app.py",)),
         ("echo x >> src/app.py; git -C ../web status; git -C ../web log", ("src/app.py",)),
-        ("echo x >> src/app.py; cd ../web && echo y >> src/app.py", None),
-        ('echo x >> src/app.py; echo y >> "$HOME/web/src/app.py"', None),
-        ("echo x >> src/app.py; export W=$PWD/../web; rm ${W}/src/app.py", None),
-        ("echo x >> src/app.py; sh -c 'cd ../web; touch new'", None),
+        ("echo x >> src/app.py; cd ../web && echo y >> src/app.py", ("src/app.py",)),
+        ('echo x >> src/app.py; echo y >> "$HOME/web/src/app.py"', ("src/app.py",)),
+        ("echo x >> src/app.py; export W=$PWD/../web; rm ${W}/src/app.py", ("src/app.py",)),
+        ("echo x >> src/app.py; sh -c 'cd ../web; touch new'", ("src/app.py",)),
     ],
 )
 def test_changes_made_in_the_shell(api, web, either_git, command, refs):
@@ -116,8 +80,7 @@ def test_turns_that_leave_nothing(api, web, home):
         "apply_patch", {"command": "*** Update File: src/app.py"}, "Exit code: 1\nno match"
     )
     session.stop()
-    session.prompt("Change both")
-    session.edit("src/app.py")
+    session.prompt("Change the other")
     session.edit(web / "src/app.py")
     session.stop()
     session.turn("Only a scratch file", home / "scratch.txt")
@@ -131,18 +94,6 @@ def test_turns_that_leave_nothing(api, web, home):
     assert [at(folder).list() for folder in (api, web, home)] == [[], [], []]
 
 
-def test_a_turn_that_reverts_a_file_in_another_repository_leaves_nothing(api, web):
-    write(web, {"src/app.py": "dirty"})
-    time.sleep(0.02)
-    session = Session(api)
-    session.prompt("Undo it there, and do it here")
-    time.sleep(0.02)
-    session.edit("src/app.py")
-    session.shell("git -C ../web checkout -- src/app.py")
-    session.stop()
-    assert at(api).list() == []
-
-
 @pytest.mark.parametrize("interrupted", [False, True])
 @pytest.mark.parametrize("by_shell", [False, True])
 def test_a_prompt_about_another_repository_is_not_carried_on(api, web, interrupted, by_shell):
@@ -153,7 +104,7 @@ def test_a_prompt_about_another_repository_is_not_carried_on(api, web, interrupt
     if not interrupted:
         session.stop()
     session.turn("continue", "src/app.py")
-    assert texts(at(api).list()) == ["Asked: continue. Done: Done."]
+    assert texts(at(api).list()) == ["Asked: continue."]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +159,7 @@ def test_a_note_says_its_branch_ranks_low_and_is_not_shown_to_its_session(api):
     session.turn(
         "Tune the walrus_cache eviction size", "src/app.py", "Tuned the walrus_cache eviction size."
     )
-    assert ids_in(session.start("compact") + session.prompt("walrus_cache eviction size")) == []
+    assert ids_in(session.prompt("walrus_cache eviction size")) == []
     git(api, "checkout", "-q", "main")
     saved = at(api).remember("The walrus_cache is shared between tenants and regions.")
     told = Session(api, "next").prompt("walrus_cache eviction size")
@@ -241,3 +192,48 @@ def test_with_several_cursor_roots_nothing_is_captured(api, web):
     event = recorded("cursor", "before-submit-prompt", api, prompt="remember that it is either")
     answer("cursor", event | {"workspace_roots": [str(api), str(web)]})
     assert at(api).list() == at(web).list() == []
+
+
+@pytest.mark.parametrize(
+    ("client", "events", "words"),
+    [
+        (
+            "claude-code",
+            ["user-prompt-submit-mid-turn"],
+            "API. / also keep every timeout in seconds.",
+        ),
+        ("codex", ["user-prompt-submit-mid-turn"], ". / also keep every timeout in seconds."),
+        ("claude-code", ["post-tool-use-ask-typed"], "/ Neither, we always use memcached here."),
+        ("claude-code", ["post-tool-use-ask-option"], "\nAgreed: Which store? Postgres."),
+        ("codex", ["post-tool-use-request-user-input"], "/ we always use memcached here."),
+        ("claude-code", ["post-tool-batch-rejected"], "/ never use npm in this repo, use pnpm."),
+        ("claude-code", ["post-tool-batch-plan-rejected"], "/ no, we never cache card data."),
+        ("claude-code", ["post-tool-use-plan-approved"], "over Redis because ops runs it."),
+    ],
+)
+def test_what_the_user_says_outside_a_prompt_is_in_the_note(api, client, events, words):
+    for name in ["user-prompt-submit-turn-start", *events, "post-tool-use-edit", "stop"]:
+        answer(client.replace("codex", "codex-cli"), recorded(client, name, api, session_id="s"))
+    [note] = at(api).list()
+    assert (note.content.startswith("Asked: Add a cache"), words in note.content) == (True, True)
+
+
+def test_codexs_plan_is_read_from_its_transcript(api, home):
+    plan = {"type": "Plan", "text": "Choose memcached over Redis, because ops runs it."}
+    path = write_lines(home / "r.jsonl", [{"payload": {"type": "item_completed", "item": plan}}])
+    for name in ("user-prompt-submit-turn-start", "stop-plan"):
+        answer("codex-cli", recorded("codex", name, api, session_id="s", transcript_path=str(path)))
+    assert plan["text"] in at(api).list()[0].content
+
+
+def test_a_file_that_another_session_edits_meanwhile_is_not_this_ones(api):
+    testing, editing = Session(api, "a"), Session(api, "b")
+    testing.prompt("Regenerate the client")
+    time.sleep(0.02)
+    editing.turn("Round the taxes", "src/pay.py")
+    testing.shell("python3 -c \"open('client' + '.py', 'w')\"")
+    testing.stop()
+    assert {m.session: m.entity_refs for m in at(api).list()} == {
+        "a": ("client.py",),
+        "b": ("src/pay.py",),
+    }

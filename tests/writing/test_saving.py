@@ -1,6 +1,5 @@
 """Saving, changing and purging memories."""
 
-import json
 import subprocess
 import sys
 
@@ -17,7 +16,6 @@ from tests.support import (
     files_holding,
     git,
     ids_in,
-    run_remnic,
     texts,
 )
 
@@ -155,17 +153,6 @@ def test_list_filters(api, cli):
     assert cli(api, "list", "--since", "2999-01-01")["memories"] == []
 
 
-def test_a_purge_leaves_no_trace_while_the_daemon_runs(api, cli, model):
-    assert json.loads(run_remnic("daemon", "start", "--json").stdout)["running"]
-    Session(api).prompt("remember that the zanzibar launch is in May. " + "Really. " * 100)
-    [memory] = at(api).list()
-    cli(api, "edit", memory.id, "The zanzibar launch is in June. " + "Truly. " * 2000)
-    assert Session(api, "later").prompt("when is the zanzibar launch?")
-    assert files_holding("zanzibar")
-    assert cli(api, "forget", memory.id, "--purge") == {"purged": 1, "remains": []}
-    assert files_holding("zanzibar") == []
-
-
 def test_a_purge_says_where_the_text_remains(api, web, cli):
     memory, copy = at(api).remember("zanzibar"), at(web).remember("Off to zanzibar.")
     reader = (
@@ -207,3 +194,8 @@ def test_a_ref_with_a_position_names_its_file(api, position):
 def test_a_negative_limit_is_a_plain_error(api):
     with pytest.raises(RemnicError, match="0 or more"):
         at(api).list(limit=-1)
+
+
+def test_an_edit_cannot_make_a_twin(api, cli):
+    first, second = at(api).remember("One."), at(api).remember("Two.")
+    assert first.id in cli.fails(api, "edit", second.id, "One.")

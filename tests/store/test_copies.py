@@ -1,0 +1,76 @@
+import json
+import os
+import resource
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from remnic.store import routing
+from tests.support import (
+    BIN,
+    DATA,
+    at,
+    context_of,
+    data_folder,
+    eventually,
+    ids_in,
+    need,
+    recorded,
+    run_remnic,
+)
+
+
+@pytest.mark.parametrize("disk", ["full", "read-only"])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_data_can_be_read_out_of_a_disk_that_takes_no_write(api, home, disk, is_old):
+    if is_old:
+        data_folder().mkdir(parents=True)
+        shutil.copy(DATA / "stores/schema1.db", data_folder() / "remnic.db")
+    else:
+        at(api).remember("issue_refund is kept.")
+    routing.close_all()
+    if disk == "full":
+        options = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
+    else:
+        options = {
+            "prefix": [need(shutil.which("unshare"), "unshare"), "-U"] if os.geteuid() == 0 else []
+        }
+        data_folder().chmod(0o500)
+        assert run_remnic("backup", home / "copy.db", cwd=api, **options).returncode == 0
+    for command in (["list"], ["export"], ["query", "issue_refund"]):
+        assert "issue_refund" in run_remnic(*command, cwd=api, **options).stdout
+    assert run_remnic("doctor", cwd=api, **options).returncode == 1
+    data_folder().chmod(0o700)
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_backup_is_restored_beside_a_running_daemon(api, home, cli, is_damaged):
+    def shown():
+        event = recorded(
+            "claude-code",
+            "user-prompt-submit",
+            api,
+            session_id=str(time.time()),
+            prompt="walrus_cache",
+        )
+        hook = [BIN / "remnic-hook", "claude-code"]
+        return ids_in(context_of(subprocess.check_output(hook, input=json.dumps(event).encode())))
+
+    kept = at(api).remember("The walrus_cache is old.")
+    cli(api, "backup", home / "copy.db")
+    run_remnic("daemon", "start")
+    cli(api, "forget", kept.id)
+    later = at(api).remember("The walrus_cache is new.")
+    eventually(lambda: shown() == [later.id])
+    routing.close_all()
+    if is_damaged:
+        run_remnic("daemon", "stop")
+        for file in data_folder().glob("remnic.db*"):
+            file.write_bytes(b"\xa5" * 9000)
+        assert "remnic backup --restore" in cli.fails(api, "list")
+    assert "nothing was restored" in cli.fails(api, "backup", "--restore", api / "src/app.py")
+    assert os.path.exists(cli(api, "backup", "--restore", home / "copy.db")["previous"])
+    assert at(api).list() == [kept]
+    eventually(lambda: shown() == [kept.id])
