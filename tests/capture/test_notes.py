@@ -159,16 +159,6 @@ def test_since_finds_what_was_done_lately(api, cli, home, either_way, request, s
     assert ids_in(BY_NAME["remnic_recall"].run(StdioCaller(None, api), given)) == [new.id]
 
 
-def test_of_two_that_nearly_repeat_the_newer_leads(api, either_way):
-    older = at(api).remember("deploys are allowed on Fridays", category="decision", when=["ship"])
-    newer = at(api).remember("deploys are not allowed on Fridays")
-    question = "are deploys allowed on Fridays?"
-    assert [memory.id for memory in at(api).recall(question)] == [newer.id, older.id]
-    assert (
-        ids_in(Session(api).prompt(question))[0] == ids_in(Session(api, "b").start())[0] == newer.id
-    )
-
-
 def test_the_nudge_comes_three_times_at_most_and_saves_nothing(api):
     session = Session(api)
     assert session.prompt("add a refund button") == ""

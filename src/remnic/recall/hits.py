@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from remnic.memory import Memory
-from remnic.recall.repeats import outdated
 from remnic.sources import policy
 
 _STALE_SHARE = 0.6
@@ -22,8 +21,6 @@ class Hit:
     """It names a touched file, or holds a rare identifier of the query."""
     relevant: bool
     """Whether a hook may show it."""
-    age: int = 0
-    """Lower for a memory that was written later."""
 
     @property
     def score(self) -> float:
@@ -64,19 +61,6 @@ def unmatched(memory: Memory) -> Hit:
     return Hit(memory, {"words": 0, "meaning": 0}, 0, 0, exact=False, relevant=False)
 
 
-def newer_first(hits: list[Hit]) -> list[Hit]:
-    """Let a memory take the standing of an older one that it nearly repeats, and lead it."""
-    hits = _in_order(hits)
-    for older, newer in outdated([hit.memory for hit in hits], [hit.age for hit in hits]):
-        old, new = hits[older], hits[newer]
-        if new.score <= old.score:
-            new = new.adjusted("newer", old.score - new.score + _STEP / 10)
-        if old.relevant and not new.automatic:
-            new = replace(new, relevant=True, relevance=max(new.relevance, old.relevance))
-        hits[newer] = new
-    return hits
-
-
 def standing_out(hits: list[Hit], gap: float) -> list[Hit]:
     """Drop what is far less relevant than its best rival, unless it is an exact match."""
 
@@ -94,22 +78,7 @@ def choose(hits: list[Hit], limit: int) -> list[Hit]:
         else hit
         for hit in hits
     ]
-    return _in_order(_deliberate_first(_both_kinds_kept(_in_order(hits), limit), limit))[:limit]
-
-
-def _both_kinds_kept(hits: list[Hit], limit: int) -> list[Hit]:
-    """Refs are a bias, not a filter. The best match by text, and by refs, each keep a place."""
-    sound = [hit for hit in hits if hit.relevant and not hit.memory.stale and "refs" in hit.terms]
-    kept = [max(sound, key=lambda hit: hit.text_score)] if sound else []
-    kept += [hit for hit in sound if hit.terms["refs"]][:1]
-    others = [hit for hit in hits if hit not in kept]
-    slots = limit - (len(hits) - len(others))
-    if not 0 < slots < len(others):
-        return hits
-    bar = others[slots].score + _STEP
-    return _in_order(
-        [h.adjusted("keptPlace", bar - h.score) if h in kept and h.score < bar else h for h in hits]
-    )
+    return _in_order(_deliberate_first(_in_order(hits), limit))[:limit]
 
 
 def _deliberate_first(hits: list[Hit], limit: int) -> list[Hit]:

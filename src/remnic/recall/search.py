@@ -14,7 +14,7 @@ from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space, is_finding, space_of
 from remnic.recall import mean_prompt, ranking, tuning
 from remnic.recall.freshness import freshened
-from remnic.recall.hits import Hit, choose, newer_first, standing_out
+from remnic.recall.hits import Hit, choose, standing_out
 from remnic.recall.indexing import vector_label
 from remnic.recall.query import (
     MAX_QUERY_CHARS,
@@ -198,7 +198,7 @@ class _Run:
             scores = ranking.score(
                 query, statistics, found, familiarity, self._tuning, eagerness, now
             )
-            loaded = newer_first(self._load(found, scores, limit, unasked))
+            loaded = self._load(found, scores, limit, unasked)
             if unasked:
                 relevant = [hit for hit in loaded if _may_show(hit, query)]
                 loaded = standing_out(relevant, self._tuning.near_the_best)
@@ -230,11 +230,7 @@ class _Run:
         rows = {
             *ranking.best_rows(scores.total, limit + _SPARE, admitted),
             *ranking.best_rows(scores.total, limit, admitted & ~found.having(Trait.AUTOMATIC)),
-            *ranking.best_rows(scores.total, 1, relevant & (scores.terms.get("refs", 0) > 0)),
-            *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
         }
-        if rows and unasked:  # one under the floor may be the newer twin
-            rows.update(ranking.best_rows(scores.total, limit))
         row_of = {found.ids[row]: row for row in rows}
         return [
             Hit(
@@ -244,7 +240,6 @@ class _Run:
                 float(scores.floor[row_of[memory.id]]),
                 bool(scores.exact[row_of[memory.id]]),
                 bool(relevant[row_of[memory.id]]),
-                age=-row_of[memory.id],
             )
             for memory in freshened(self._workspace, self._fetch(list(row_of)))
         ]

@@ -15,7 +15,6 @@ from remnic.memory import Memory
 from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
 from remnic.recall.listing import newest
-from remnic.recall.repeats import outdated
 from remnic.session.audience import Audience
 from remnic.session.handover import is_about, where_work_stands
 from remnic.sources import KEY_FACTS, NOTES
@@ -94,10 +93,6 @@ def _key_memories(workspace: Workspace, session: str, hidden: Collection[str]) -
         freshened(workspace, where_work_stands(workspace, session, subfolder, hidden))
     )
     key = list(islice(unsaid, _MOST_MEMORIES - len(recent_work)))
-    found, ages = list(key), [list(considered).index(memory.id) for memory in key]
-    for older, newer in outdated(found, ages):
-        if (position := key.index(found[older])) < key.index(found[newer]):
-            key.insert(position, key.pop(key.index(found[newer])))
     # The second note follows the first only if they are one session's, and so one story.
     together = 1 + (len({note.session for note in recent_work}) == 1)
     return [*recent_work[:together], *key, *recent_work[together:]]

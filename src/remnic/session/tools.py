@@ -51,7 +51,7 @@ def _for_files(audience: Audience, read: list[str], edited: list[str]) -> None:
     unseen = [hit.memory for hit in hits if hit.memory.id not in seen]
     # Every turn that edits a file leaves a note, and the last session's say where it stands.
     notes = [hit for hit in hits if hit.memory in unseen and hit.memory.source in NOTES]
-    notes.sort(key=lambda hit: (hit.memory.created_at, -hit.age), reverse=True)
+    notes.sort(key=lambda hit: hit.memory.created_at, reverse=True)
     latest = [
         h.memory for h in notes[:_NOTES_PER_FILE] if h.memory.session == notes[0].memory.session
     ]

@@ -117,3 +117,9 @@ def refs_naming(path: str) -> Iterator[tuple[str, float]]:
 def codes(found: Iterable[str]) -> list[int]:
     """Return each term's code, as a signed 32-bit number."""
     return [zlib.crc32(term.encode(errors="replace")) - 2**31 for term in found]
+
+
+def overlap(one: str, other: str) -> float:
+    """Return the share of two texts' terms that both have."""
+    ours, theirs = (set(terms(text[:2000])) for text in (one, other))
+    return len(ours & theirs) / (len(ours | theirs) or 1)

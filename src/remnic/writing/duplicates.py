@@ -4,12 +4,11 @@ import numpy as np
 
 from remnic.memory import Memory, space_of
 from remnic.recall.ranking import best_rows
-from remnic.recall.repeats import SAME_WORDS, overlap
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.protocol import Embedding, Store
-from remnic.text.terms import codes, terms
+from remnic.text.terms import codes, overlap, terms
 
-_SAME_MEANING = 0.85
+_SAME_MEANING, _SAME_WORDS = 0.85, 0.6
 
 _MOST_TERMS = 100
 
@@ -35,6 +34,7 @@ def near_duplicate(store: Store, memory: Memory, embedding: Embedding | None) ->
     near = [
         other
         for other in store.get([id_ for id_ in cosines if id_ != memory.id])
-        if cosines[other.id] >= _SAME_MEANING or overlap(memory, other) >= SAME_WORDS
+        if cosines[other.id] >= _SAME_MEANING
+        or overlap(memory.content, other.content) >= _SAME_WORDS
     ]
-    return max(near, key=lambda other: overlap(memory, other), default=None)
+    return max(near, key=lambda other: overlap(memory.content, other.content), default=None)

@@ -15,13 +15,12 @@ from remnic.errors import RemnicError
 from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, just_after, space_fields
 from remnic.recall.block import OPEN
 from remnic.recall.listing import newest
-from remnic.recall.repeats import overlap
 from remnic.scope.rules import write_space
 from remnic.sources import KEY_FACTS
 from remnic.store.distill_queue import Job
 from remnic.store.protocol import Selection
 from remnic.text.display import shorten
-from remnic.text.terms import folded
+from remnic.text.terms import folded, overlap
 from remnic.workspace import Workspace
 from remnic.writing.authority import Actor, may_replace
 from remnic.writing.gate import admit, write
@@ -118,7 +117,7 @@ def _was_forgotten(workspace: Workspace, memory: Memory) -> bool:
     selection = Selection(statuses=("forgotten",), sources=KEY_FACTS)
     forgotten = newest(workspace, selection, _MOST_FORGOTTEN)
     if any(
-        overlap(memory, other) >= _SAME_WORDS
+        overlap(memory.content, other.content) >= _SAME_WORDS
         or folded(other.quote or "") == folded(memory.quote or "")
         for other in forgotten
     ):
