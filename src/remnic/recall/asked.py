@@ -15,7 +15,7 @@ from remnic.memory import Space
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import unmatched
 from remnic.recall.indexing import fill_vectors, refresh_terms
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.model import load_model
 from remnic.workspace import Workspace
 

@@ -78,7 +78,18 @@ def choose(hits: list[Hit], limit: int) -> list[Hit]:
         else hit
         for hit in hits
     ]
-    return _in_order(_deliberate_first(_in_order(hits), limit))[:limit]
+    return _in_order(_deliberate_first(_best_text_kept(_in_order(hits), limit), limit))[:limit]
+
+
+def _best_text_kept(hits: list[Hit], limit: int) -> list[Hit]:
+    """Refs are a bias, not a filter, so the best match by text keeps a place."""
+    sound = [hit for hit in hits if hit.relevant and not hit.memory.stale and "refs" in hit.terms]
+    best = max(sound, key=lambda hit: hit.text_score, default=None)
+    if best and 1 < limit <= hits.index(best):
+        hits[hits.index(best)] = best.adjusted(
+            "keptPlace", hits[limit - 1].score + _STEP - best.score
+        )
+    return _in_order(hits)
 
 
 def _deliberate_first(hits: list[Hit], limit: int) -> list[Hit]:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from remnic.memory import Memory, Space
-from remnic.store.protocol import Embedding, Entry, Selection, Terms
+from remnic.store.types import Embedding, Entry, Selection, Terms
 from remnic.text.terms import codes, path_words, ref_term, terms
 from remnic.workspace import Workspace
 

@@ -11,7 +11,7 @@ from remnic.dates import parse_typed_time
 from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.recall.freshness import freshened
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import one_line
 from remnic.text.terms import folded, ref_term
 from remnic.workspace import Workspace

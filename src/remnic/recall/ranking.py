@@ -11,7 +11,7 @@ import numpy as np
 from remnic.recall.query import Query
 from remnic.recall.tuning import Tuning
 from remnic.store.evidence import Candidates, Flags, Floats, Integers, Statistics
-from remnic.store.protocol import Trait
+from remnic.store.types import Trait
 
 _UNSEEN_MEMORIES = 20
 """Added to every count of memories, so that a project's first few say little about rarity."""

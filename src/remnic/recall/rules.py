@@ -8,7 +8,7 @@ from remnic.recall.freshness import freshened
 from remnic.recall.listing import newest
 from remnic.scope.rules import describe
 from remnic.sources import policy
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import shorten
 from remnic.workspace import Workspace
 

@@ -29,8 +29,9 @@ from remnic.recall.renames import with_former_names
 from remnic.recall.review import asks_for_review, files_under_review
 from remnic.sources import policy
 from remnic.store.evidence import Candidates, Floats, Probe, Statistics, concatenate
-from remnic.store.protocol import Store, Trait
 from remnic.store.rows import to_microseconds
+from remnic.store.sql import Store
+from remnic.store.types import Trait
 from remnic.text.diffs import parse_diff
 from remnic.text.terms import code_names, codes, ref_term, terms
 from remnic.workspace import Workspace
@@ -230,6 +231,7 @@ class _Run:
         rows = {
             *ranking.best_rows(scores.total, limit + _SPARE, admitted),
             *ranking.best_rows(scores.total, limit, admitted & ~found.having(Trait.AUTOMATIC)),
+            *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
         }
         row_of = {found.ids[row]: row for row in rows}
         return [
