@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from remnic import deadline
@@ -148,27 +149,23 @@ def uncommitted_files(root: Path) -> list[str]:
     return [entry[3:] for entry in entries]
 
 
-def former_names(root: Path, branch: str) -> dict[str, range]:
-    """Return the names that `git branch -m` took from a branch, and that no other has now.
-
-    Each comes with the seconds in which the branch had it, since names such as `wip` are reused.
-    """
-    if not commit_of(root, f"refs/heads/{branch}"):
-        return {}
-    log = run(root, "log", "-g", "--date=unix", "--format=%gd %gs", f"refs/heads/{branch}", "--")
-    entries = re.findall(r"@\{(\d+)\} (?:Branch: renamed refs/heads/(\S+) to )?", log)[::-1]
-    names, since = {}, int(entries[0][0]) if entries else 0
-    for seconds, name in entries:
-        if name:
-            names[name], since = range(since, int(seconds) + 1), int(seconds)
-    return {name: held for name, held in names.items() if not commit_of(root, f"refs/heads/{name}")}
+Renames = list[tuple[int, str, str]]
 
 
-def renames(root: Path) -> list[tuple[int, str, str]]:
-    """Return when a checked-out branch was renamed, from what and to what, oldest first."""
-    log = run(root, "log", "-g", "--date=unix", "--format=%gd %gs", "HEAD", "--")
+def renames(root: Path) -> Renames:
+    """Return when a branch was renamed, from what and to what, oldest first."""
+    log, walk = "", ("log", "-g", "--date=unix", "--format=%gd %gs", "--branches")
+    with suppress(GitError):
+        log = run(root, *walk, "--grep-reflog=^Branch: renamed")
     found = re.findall(r"@\{(\d+)\} Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)", log)
-    return [(int(seconds), old, new) for seconds, old, new in reversed(found)]
+    return sorted(((int(at), old, new) for at, old, new in reversed(found)), key=lambda r: r[0])
+
+
+def name_now(renamed: Renames, branch: str | None, since: float) -> str | None:
+    """Follow a branch through its later renames. The time matters, since `wip` is used again."""
+    for at, old, new in renamed:
+        branch = new if old == branch and at >= int(since) else branch
+    return branch
 
 
 def earlier_branch(root: Path, switches_ago: int) -> str | None:

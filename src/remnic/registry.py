@@ -16,8 +16,8 @@ from remnic.scope.checkout import Checkout, find_checkout
 from remnic.scope.names import Project
 from remnic.scope.origins import canonical_origin
 from remnic.scope.rules import Scope, project_in
-from remnic.store.protocol import Store
 from remnic.store.routing import Stores
+from remnic.store.sql import Store
 
 LINKS = "link"
 FOLDERS = "folder"

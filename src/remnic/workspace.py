@@ -12,8 +12,8 @@ from remnic.memory import Memory, Space, space_of
 from remnic.scope.checkout import Checkout
 from remnic.scope.resolve import Declared, Location, resolve
 from remnic.scope.rules import Scope, describe, project_in, read_spaces
-from remnic.store.protocol import Store
 from remnic.store.routing import Stores
+from remnic.store.sql import Store
 from remnic.text.display import one_line
 from remnic.text.model import load_model
 

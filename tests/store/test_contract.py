@@ -11,9 +11,9 @@ from remnic import Memory
 from remnic.memory import Space, space_fields
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.postgres import PostgresStore
-from remnic.store.protocol import ACTIVE, Embedding, Entry, Selection, Terms
 from remnic.store.rows import to_microseconds
 from remnic.store.sqlite import SqliteStore
+from remnic.store.types import ACTIVE, Embedding, Entry, Selection, Terms
 
 HERE, TWIN = Space("project-x", "one"), Space("project-x", "two")
 START = datetime(2026, 1, 1, tzinfo=UTC)

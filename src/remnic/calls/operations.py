@@ -18,7 +18,7 @@ from remnic.recall.freshness import freshened
 from remnic.scope.checkout import find_checkout
 from remnic.scope.resolve import Declared, Location
 from remnic.scope.rules import describe, effective_namespace
-from remnic.store.protocol import Store
+from remnic.store.sql import Store
 from remnic.text.display import shorten
 from remnic.workspace import Workspace
 from remnic.writing.saving import Saved, save

@@ -1,7 +1,6 @@
 """Move live sessions' finished turns into the store: each one's note, and its digest."""
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,17 +72,13 @@ def _store(workspace: Workspace, author: Author, turn: Turn) -> Memory | None:
 
 def home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
     """Return the workspace on the turn's branch, or None if nothing may be kept there."""
-    place, renamed = turn.place, dict[str, str]()
+    place, renamed = turn.place, []
     branches = {place.branch, *(site.branch for site in turn.work)}
     if (checkout := workspace.checkout) and branches != {checkout.branch}:
-        with suppress(git.GitError):
-            for at, old, new in git.renames(checkout.root):
-                if int(turn.started) <= at <= turn.ended + 1:
-                    renamed = {was: new if now == old else now for was, now in renamed.items()}
-                    renamed[old] = new
+        renamed = git.renames(checkout.root)
     scope = replace(
         workspace.scope,
-        branch=branch_of(turn, renamed),
+        branch=branch_of(turn, lambda branch: git.name_now(renamed, branch, turn.started)),
         branch_scope=place.branch_scope,
         project_scope=place.project_scope,
     )

@@ -12,7 +12,7 @@ from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_fields
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import write_space
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import printable, shorten
 from remnic.text.masking import mask_secrets
 from remnic.workspace import Workspace

@@ -10,7 +10,8 @@ from remnic import registry
 from remnic.memory import Memory, Space, space_fields
 from remnic.scope.rules import write_space
 from remnic.sources import FINDING, NOTES
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.text.diffs import parse_diff
 from remnic.text.display import both_ends, one_line
 from remnic.text.everyday import telling_terms

@@ -7,7 +7,7 @@ from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.events import Event, Prompted
 from remnic.registry import digest_of
 from remnic.scope.rules import write_space
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import printable
 from remnic.text.private import without_private
 from remnic.text.requests import fact_to_remember

@@ -18,8 +18,8 @@ from remnic.recall.indexing import vector_label
 from remnic.recall.rules import standing_rules
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
-from remnic.store.protocol import ACTIVE, Selection
 from remnic.store.routing import Stores
+from remnic.store.types import ACTIVE, Selection
 from remnic.text import display
 from remnic.text.model import load_model, model_file
 from remnic.workspace import Workspace, open_workspace

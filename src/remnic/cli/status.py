@@ -5,7 +5,7 @@ from remnic.cli.invocation import Invocation
 from remnic.registry import digest_of, log_key
 from remnic.scope.rules import describe, effective_namespace
 from remnic.session.log import last_week
-from remnic.store.protocol import ACTIVE
+from remnic.store.types import ACTIVE
 from remnic.text.display import count
 from remnic.text.model import model_file
 from remnic.transfer.sync.repeating import repeated

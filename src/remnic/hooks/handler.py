@@ -1,8 +1,8 @@
 """Answer one hook. The daemon runs this, and so does a hook that finds no daemon."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from remnic.errors import RemnicError
 from remnic.hooks import faults, wire
@@ -10,18 +10,15 @@ from remnic.session import respond as session
 from remnic.workspace import open_workspace
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     client: str
     config_file: Path | None
     payload: bytes
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(NamedTuple):
     output: bytes = b""
     chore: Callable[[], object] | None = None
-    """Work that makes later answers faster or better, for a daemon to do after this one."""
 
 
 def respond(request: Request) -> Response:

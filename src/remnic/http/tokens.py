@@ -10,7 +10,7 @@ from remnic.dates import format_time, now
 from remnic.errors import RemnicError
 from remnic.memory import Json, Space
 from remnic.scope.names import Project
-from remnic.store.protocol import Store
+from remnic.store.sql import Store
 
 _TOKENS = "token"
 _LOCK = Space("tokens")

@@ -8,7 +8,7 @@ from remnic.memory import Space
 from remnic.projects.merges import State, branch_state
 from remnic.scope.names import project_of
 from remnic.scope.rules import projects_in, write_space
-from remnic.store.protocol import ACTIVE, Summary
+from remnic.store.types import ACTIVE, Summary
 from remnic.workspace import Workspace
 from remnic.writing.editing import move
 

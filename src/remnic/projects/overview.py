@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from remnic import registry
 from remnic.memory import Space
 from remnic.scope.names import Project, project_of
-from remnic.store.protocol import Summary
 from remnic.store.routing import Stores
+from remnic.store.types import Summary
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from remnic.recall.listing import newest
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import write_space
 from remnic.sources import NOTES
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.everyday import telling_terms
 from remnic.workspace import Workspace
 from remnic.writing.editing import move
@@ -28,8 +28,9 @@ def where_work_stands(
 ) -> list[Memory]:
     if not (checkout := workspace.checkout):
         return []
+    renamed = git.renames(checkout.root)
     if workspace.scope.branch_scope and workspace.scope.project_scope:
-        _follow_rename(workspace, checkout)
+        _follow_rename(workspace, checkout, renamed)
     work = Selection(statuses=("active",), sources=NOTES, categories=(WORK,))
     notes = [
         note
@@ -40,7 +41,6 @@ def where_work_stands(
     notes = [note for note in notes if note.session == session] or notes
     scheduled = _repeated_asks(notes)
     notes.sort(key=lambda note: (ask_of(note) in scheduled, not is_about(note, subfolder)))
-    former_names = cache(lambda: _former_names(checkout))
     is_merged = cache(lambda branch: _is_merged(checkout, branch))
     chosen: list[Memory] = []
     with deadline.within(_MERGE_CHECK_S):
@@ -48,11 +48,8 @@ def where_work_stands(
             is_aside = ask_of(note) in scheduled or not is_about(note, subfolder)
             if len(chosen) == _MOST_NOTES or (chosen and is_aside):
                 break
-            if (
-                workspace.scope.branch in (note.branch, note.scope_branch or note.branch)
-                or _was_named(note, former_names())
-                or is_merged(note.branch)
-            ):
+            branch = git.name_now(renamed, note.branch, note.created_at.timestamp())
+            if workspace.scope.branch == branch or is_merged(branch):
                 chosen.append(note)
     return chosen
 
@@ -71,16 +68,6 @@ def _repeated_asks(notes: Sequence[Memory]) -> set[str]:
     }
 
 
-def _former_names(checkout: Checkout) -> dict[str, range]:
-    with suppress(git.GitError):
-        return git.former_names(checkout.root, checkout.branch) if checkout.branch else {}
-    return {}
-
-
-def _was_named(note: Memory, names: dict[str, range]) -> bool:
-    return int(note.created_at.timestamp()) in names.get(note.branch or "", ())
-
-
 def _is_merged(checkout: Checkout, branch: str | None) -> bool:
     if branch and checkout.branch == checkout.default_branch and deadline.left():
         with suppress(git.GitError):
@@ -88,10 +75,10 @@ def _is_merged(checkout: Checkout, branch: str | None) -> bool:
     return False
 
 
-def _follow_rename(workspace: Workspace, checkout: Checkout) -> None:
+def _follow_rename(workspace: Workspace, checkout: Checkout, renamed: git.Renames) -> None:
     """A branch's notes are filed under its name, so they move when it gets another."""
-    store, names = workspace.stores.local, _former_names(checkout)
-    for name in names:
-        for note in store.select(checkout.project.space(name), Selection(sources=NOTES)):
-            if note.scope_branch and int(note.created_at.timestamp()) in names[name]:
+    store = workspace.stores.local
+    for old in {old for _, old, _ in renamed} - {checkout.branch}:
+        for note in store.select(checkout.project.space(old), Selection(sources=NOTES)):
+            if git.name_now(renamed, old, note.created_at.timestamp()) == checkout.branch:
                 move(workspace, store, note, write_space(workspace.scope))

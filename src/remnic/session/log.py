@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from remnic.dates import format_time, now
 from remnic.memory import Json, Memory
 from remnic.registry import log_key
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.workspace import Workspace
 
 _CHARS_A_TOKEN = 4

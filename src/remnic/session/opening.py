@@ -18,7 +18,7 @@ from remnic.recall.listing import newest
 from remnic.session.audience import Audience
 from remnic.session.handover import is_about, where_work_stands
 from remnic.sources import KEY_FACTS, NOTES
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text import display
 from remnic.text.terms import terms
 from remnic.workspace import Workspace

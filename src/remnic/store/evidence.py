@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from remnic.store.protocol import Trait
+from remnic.store.types import Trait
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]

@@ -20,7 +20,7 @@ from remnic.memory import Space
 from remnic.store.evidence import Candidates, Probe, Statistics
 from remnic.store.postgres_schema import check_version, ensure_schema
 from remnic.store.postgres_search import Search
-from remnic.store.sql import SqlStore
+from remnic.store.sql import Store
 
 _PATIENT_S, _HURRIED_S = 5.0, 0.3
 _REST_AFTER_FAILURE_S = 2.0
@@ -42,7 +42,7 @@ class _Connection(psycopg.Connection[Any]):
     prepared = False
 
 
-class PostgresStore(SqlStore):
+class PostgresStore(Store):
     def __init__(self, url: str) -> None:
         try:
             given = conninfo_to_dict(url)

@@ -14,9 +14,10 @@ from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.sources import policy
 from remnic.store.distill_queue import DistillQueue
-from remnic.store.protocol import EVERYTHING, Selection, Store, Summary
 from remnic.store.sessions import Sessions
+from remnic.store.sql import Store
 from remnic.store.sqlite import SqliteStore
+from remnic.store.types import EVERYTHING, Selection, Summary
 
 _IMPORTING_THE_DRIVER_S = 0.6
 

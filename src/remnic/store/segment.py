@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from remnic.store.evidence import Candidates, Flags, Floats, Integers, Probe, Statistics
-from remnic.store.protocol import Trait
+from remnic.store.types import Trait
 
 
 class Row(NamedTuple):

@@ -1,16 +1,19 @@
-"""The part of a store that is the same SQL in SQLite and PostgreSQL."""
+"""A store, as far as it is the same SQL in SQLite and PostgreSQL."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from remnic.errors import StoreError
 from remnic.memory import Memory, Space, space_of
 from remnic.sources import DELIBERATE, EXACT_ONLY, FINDING
 from remnic.store import rows
-from remnic.store.protocol import EVERYTHING, Embedding, Entry, Selection, Summary, Trait
+from remnic.store.types import EVERYTHING, Embedding, Entry, Selection, Summary, Trait
+
+if TYPE_CHECKING:
+    from remnic.store.evidence import Candidates, Probe, Statistics
 
 SPACE_ID = "(SELECT id FROM spaces WHERE namespace = ? AND project = ? AND branch = ?)"
 AUTOMATIC = f"source NOT IN ({', '.join(map(repr, DELIBERATE))})"
@@ -50,11 +53,21 @@ def newer_store(where: object, found: int, known: int) -> StoreError:
     )
 
 
-class SqlStore(ABC):
+class Store(ABC):
     """Each write raises its space's `revision`, which is how search indexes learn of it."""
 
     @abstractmethod
-    def transaction(self, space: Space | None = None) -> AbstractContextManager[None]: ...
+    def transaction(self, space: Space | None = None) -> AbstractContextManager[None]:
+        """Commit this thread's writes together, keeping other writers out of `space` meanwhile."""
+
+    @abstractmethod
+    def statistics(self, spaces: Sequence[Space], probe: "Probe") -> "Statistics": ...
+
+    @abstractmethod
+    def candidates(self, spaces: Sequence[Space], probe: "Probe") -> "list[Candidates]": ...
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     @abstractmethod
     def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]: ...
@@ -89,6 +102,7 @@ class SqlStore(ABC):
             )
 
     def set_embeddings(self, embedded: Sequence[tuple[Memory, Embedding]]) -> None:
+        """Store vectors, except for memories whose text or cues have changed since."""
         with self.transaction():
             spaces = dict.fromkeys(space_of(memory) for memory, _ in embedded)
             revised = {space: self._revise(space) for space in spaces}
@@ -157,6 +171,7 @@ class SqlStore(ABC):
     def select(
         self, space: Space, selection: Selection = EVERYTHING, *, newest_first: bool = True
     ) -> Iterator[Memory]:
+        """Stream memories in order of creation. The caller may write meanwhile."""
         where, parameters = _conditions(space, selection)
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
         if selection.same_text_as is not None or selection.superseded_by:
@@ -198,6 +213,7 @@ class SqlStore(ABC):
         return Summary(space, active, total, rows.from_microseconds(last)) if total else None
 
     def records(self, kind: str, key: str | None = None) -> dict[str, Any]:
+        """Return small JSON values that are not memories, such as links and tokens, by key."""
         found = self._execute(
             "SELECT key, value FROM records WHERE kind = ?"
             + ("" if key is None else " AND key = ?"),

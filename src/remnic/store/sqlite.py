@@ -17,7 +17,7 @@ from remnic.errors import StoreError
 from remnic.files import make_data_folder
 from remnic.memory import Space
 from remnic.store import rows
-from remnic.store.sql import SPACE_ID, SqlStore
+from remnic.store.sql import SPACE_ID, Store
 from remnic.store.sqlite_copies import UNWRITABLE, checked_copy, copy_in_memory, outdate_indexes
 from remnic.store.sqlite_schema import copy_database, ensure_schema
 
@@ -45,7 +45,7 @@ _FAULTS: dict[type[apsw.Error], tuple[str, str]] = {
 }
 
 
-class SqliteStore(SqlStore):
+class SqliteStore(Store):
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
         self._inode: int | None = None

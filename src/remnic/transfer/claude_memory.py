@@ -12,7 +12,8 @@ from remnic.errors import RemnicError
 from remnic.memory import Memory, space_of
 from remnic.scope.checkout import checkout_holding
 from remnic.scope.rules import projects_in
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming, parse_line
 from remnic.transfer.markdown import passages_in, without_comments

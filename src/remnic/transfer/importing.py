@@ -17,8 +17,9 @@ from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
-from remnic.store.protocol import Selection, Store
 from remnic.store.rows import digest
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.transfer.claude_memory import retire_earlier_versions
 from remnic.transfer.formats import read_path
 from remnic.transfer.lines import KNOWN_FORMATS, Incoming, checked_space, memory_of

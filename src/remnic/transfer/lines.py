@@ -160,28 +160,18 @@ def _json_lines(path: Path) -> Iterator[Incoming]:
 
 def memory_of(line: Line, space: Space) -> Memory:
     created = parse_time(line.created_at) if line.created_at else now()
-    return Memory(
-        id=line.id or new_id(),
-        content=line.content,
-        category=line.category,
-        entity_refs=tuple(line.entity_refs),
-        tags=tuple(line.tags),
-        when=tuple(line.when),
-        always=line.always,
-        awaits_keep=line.awaits_keep,
-        quote=line.quote,
-        session=line.session,
-        source=line.source,
-        author=line.author,
-        branch=line.branch,
-        commit=line.commit,
-        status=line.status,
-        superseded_by=line.superseded_by,
-        created_at=created,
-        updated_at=parse_time(line.updated_at) if line.updated_at else created,
-        anchors=line.anchors or {},
-        **space_fields(space),
+    given = line.model_dump(exclude={"format"}) | space_fields(space)
+    fields: dict[str, Any] = (
+        given
+        | {name: tuple(given[name]) for name in ("entity_refs", "tags", "when")}
+        | {
+            "id": line.id or new_id(),
+            "created_at": created,
+            "updated_at": parse_time(line.updated_at) if line.updated_at else created,
+            "anchors": line.anchors or {},
+        }
     )
+    return Memory(**fields)
 
 
 def checked_space(space: Space) -> Space:

@@ -1,16 +1,15 @@
 """Decide which branch a turn belongs to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
 from remnic.turns.turn import Turn
 
 
-def branch_of(turn: Turn, renamed: Mapping[str, str]) -> str | None:
-    """Return the branch last worked on. With branch scope, None where the turn could leak."""
+def branch_of(turn: Turn, now: Callable[[str | None], str | None]) -> str | None:
+    """Return the branch last worked on. With branch scope, None where the turn could leak.
 
-    def now(branch: str | None) -> str | None:
-        return renamed.get(branch or "", branch)
-
+    `now` gives a branch's present name.
+    """
     own = now(turn.place.branch)
     worked = [now(site.branch) for site in turn.work]
     if not turn.place.branch_scope:

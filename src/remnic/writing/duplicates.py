@@ -5,7 +5,8 @@ import numpy as np
 from remnic.memory import Memory, space_of
 from remnic.recall.ranking import best_rows
 from remnic.store.evidence import Probe, concatenate
-from remnic.store.protocol import Embedding, Store
+from remnic.store.sql import Store
+from remnic.store.types import Embedding
 from remnic.text.terms import codes, overlap, terms
 
 _SAME_MEANING, _SAME_WORDS = 0.85, 0.6

@@ -8,7 +8,8 @@ from remnic.memory import GLOBAL, Memory, Space, changed, just_after, space_fiel
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.rules import projects_in
 from remnic.sources import policy
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.text.private import without_private
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CONTENT_CHARS, MAX_CUE_CHARS, MAX_CUES, MAX_REFS, MAX_TAGS, Memory
 from remnic.recall.indexing import terms_of
-from remnic.store.protocol import Embedding, Entry, Store
+from remnic.store.sql import Store
+from remnic.store.types import Embedding, Entry
 from remnic.text.masking import mask_secrets
 
 _ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from remnic import registry
 from remnic.memory import Memory, changed, space_of
 from remnic.sources import NOTES
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.writing.gate import admit, write
 from remnic.writing.saving import supersede
 

@@ -8,8 +8,8 @@ from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT, Memory, Space, space_of
 from remnic.scope.names import Project
-from remnic.store.protocol import Store
 from remnic.store.routing import Stores
+from remnic.store.sql import Store
 from remnic.writing.unwanted import Quotes, record_purge
 
 _MOST_NAMED = 20

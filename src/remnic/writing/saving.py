@@ -11,7 +11,8 @@ from remnic.recall.echoes import echoes, without_own_output
 from remnic.recall.indexing import embedding_of
 from remnic.scope.rules import with_aliases, write_space
 from remnic.sources import Source, policy
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.text.private import without_private
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit, write

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from remnic import registry
 from remnic.memory import Memory, Space, space_of
 from remnic.sources import NOTES
-from remnic.store.protocol import Selection, Store
+from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.text.terms import folded
 
 _PURGED_WORDS = "purged-words"

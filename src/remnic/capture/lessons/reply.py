@@ -18,7 +18,7 @@ from remnic.recall.listing import newest
 from remnic.scope.rules import write_space
 from remnic.sources import KEY_FACTS
 from remnic.store.distill_queue import Job
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import shorten
 from remnic.text.terms import folded, overlap
 from remnic.workspace import Workspace

@@ -11,7 +11,7 @@ from remnic.errors import StoreError
 from remnic.memory import Memory, space_of
 from remnic.scope.rules import write_space
 from remnic.sources import KEY_FACTS
-from remnic.store.protocol import Selection
+from remnic.store.types import Selection
 from remnic.text.display import both_ends, json_text, one_line, shorten
 from remnic.workspace import Workspace
 

@@ -17,7 +17,7 @@ from remnic.memory import Json, Memory, space_of
 from remnic.projects import branches
 from remnic.recall.freshness import freshened
 from remnic.recall.rules import standing_rules
-from remnic.store.protocol import Store
+from remnic.store.sql import Store
 from remnic.text import display
 from remnic.workspace import Workspace
 from remnic.writing import editing

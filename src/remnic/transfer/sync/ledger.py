@@ -5,8 +5,8 @@ from datetime import datetime
 
 from remnic import registry
 from remnic.memory import Memory, just_after
-from remnic.store.protocol import Store
 from remnic.store.rows import from_microseconds, to_microseconds
+from remnic.store.sql import Store
 
 
 class Ledger:
