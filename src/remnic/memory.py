@@ -111,7 +111,7 @@ def changed(memory: Memory, **fields: Any) -> Memory:
 
 
 def just_after(moment: datetime) -> datetime:
-    """Date a small or automatic change, so that in a sync anyone's real one outranks it."""
+    """Date an automatic change, so that in a sync anyone's real one outranks it."""
     return moment + timedelta(microseconds=1)
 
 
@@ -126,3 +126,9 @@ def space_fields(space: Space) -> Json:
 
 def is_finding(memory: Memory) -> bool:
     return memory.source in NOTES and memory.category == FINDING
+
+
+def original_of(memory: Memory) -> str:
+    """Return its id or, if it is a version that lost a conflict in a sync, that of the memory."""
+    original = memory.id.rpartition(".")[0]
+    return original if original == memory.superseded_by else memory.id

@@ -4,11 +4,15 @@ import re
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from remnic import daemon_control
+from remnic.capture import notices
+from remnic.workspace import open_workspace
+from remnic.writing.learning import learn
 from tests.machines import Machine
 from tests.support import (
     BIN,
@@ -359,3 +363,76 @@ def test_recipe_a_container(people, home):
     shown = container.run(f"remnic remember 'From inside.'\n{inside}remnic list")
     assert "From the host." in shown
     assert "From inside." in host.run(f"{on_host}\nremnic list")
+
+
+@pytest.mark.parametrize("change", [("edit", "Deploy daily."), ("forget",)])
+def test_a_cue_undoes_no_change_of_a_teammates(pair, box, change):
+    a, b = pair
+    id_ = a.save("Deploy on Mondays.")
+    rounds(box, pair)
+    expected = a(change[0], id_, *change[1:])
+    b("edit", id_, "--when", "shipping")
+    rounds(box, pair)
+    for found in (machine("show", id_) for machine in pair):
+        assert (found["content"], found["status"]) == (expected["content"], expected["status"])
+        assert (found["when"], found["history"]) == (["shipping"], [])
+
+
+def test_of_two_edits_the_earlier_stays_readable_and_its_author_is_told(pair, box, api):
+    a, b = pair
+    id_ = a.save("First.")
+    rounds(box, pair)
+    a("edit", id_, "A's wording.")
+    b("edit", id_, "B's wording.")
+    rounds(box, pair)
+    for found in (machine("show", id_) for machine in pair):
+        assert (found["content"], texts(found["history"])) == ("B's wording.", ["A's wording."])
+    told = [notices.take(open_workspace(machine.config, api)) for machine in pair]
+    assert ([id_ in notice for notice in told[0]], told[1]) == ([True], [])
+    a("forget", id_, "--purge")
+    rounds(box, pair)
+    assert ("wording" in carried(box), a.everything()) == (False, {})
+
+
+def test_a_rule_that_both_saved_stands_for_both(pair, box):
+    for machine in pair:
+        machine.save("Never push.", "--always")
+    rounds(box, pair)
+    assert [[m["always"] for m in machine("list")["memories"]] for machine in pair] == [[True]] * 2
+
+
+def test_a_private_memory_retires_nothing_for_others(pair, box, api):
+    a, b = pair
+    old = a.save("Use npm.")
+    rounds(box, pair)
+    store, older = open_workspace(a.config, api).find(old)
+    learn(store, replace(older, id="lesson", content="Use pnpm.", source="distilled"), [older])
+    b("edit", old, "--tag", "tools")
+    rounds(box, pair)
+    assert (a.active(), b.active()) == (["Use pnpm."], ["Use npm."])
+    a("keep", "lesson")
+    rounds(box, pair)
+    assert a.active() == b.active() == ["Use pnpm."]
+
+
+@pytest.mark.parametrize("options", [(), ("--all",)])
+@pytest.mark.parametrize("everywhere", [(), ("--everywhere",)])
+def test_a_projects_purge_is_this_stores_unless_it_is_asked_for_everywhere(
+    pair, box, api, options, everywhere
+):
+    a, b = pair
+    b.save("The team's.")
+    rounds(box, pair, *options)
+    a("projects", "purge", api, "--yes", *everywhere)
+    rounds(box, pair, *options)
+    assert b.active() == ([] if everywhere else ["The team's."])
+    assert a.active() == ([] if everywhere or options else ["The team's."])
+
+
+def test_a_store_keeps_its_file_when_the_host_is_renamed(pair, box, monkeypatch):
+    a, _ = pair
+    for host in ("laptop", "laptop.local"):
+        monkeypatch.setattr("platform.node", lambda host=host: host)
+        a.save(f"On {host}.")
+        a("sync", box)
+    assert len(list(box.iterdir())) == 1

@@ -1,14 +1,18 @@
 """Three stores change and sync in any order, with clocks that disagree and a careless carrier."""
 
 import random
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
+from unittest import mock
 
 import pytest
 
 from remnic import registry
 from remnic.errors import RemnicError
+from remnic.memory import original_of
 from remnic.projects.branches import promote
+from remnic.transfer.exporting import line_of
+from remnic.transfer.sync import merging, replica
 from remnic.transfer.sync.exchange import sync
 from remnic.workspace import open_workspace
 from remnic.writing import editing
@@ -18,6 +22,7 @@ from tests.machines import Machine
 from tests.support import git
 
 ACTIONS = ["save", "edit", "edit", "forget", "restore", "supersede", "promote", "purge"]
+ACTIONS += ["cue", "tag"]
 ACTIONS += ["sync"] * 5 + ["carry"] * 5
 
 
@@ -29,8 +34,23 @@ class Clock(datetime):
         return datetime.now(tz) + cls.skew
 
 
+@contextmanager
+def as_release_0_2():
+    """It knows nothing of histories, and of two versions takes the later whole."""
+
+    def later(own, theirs):
+        return max(own, theirs, key=lambda v: (v.memory.updated_at, line_of(v.memory))), []
+
+    with (
+        mock.patch.object(merging, "merge", later),
+        mock.patch.object(replica, "version_line", lambda version: line_of(version.memory)),
+    ):
+        yield
+
+
 class World:
-    def __init__(self, home, repo, cli, seed, is_personal):
+    def __init__(self, home, repo, cli, seed, is_personal, has_an_old_store):
+        self.old = 2 if has_an_old_store else None
         self.random = random.Random(seed)
         self.machines = [Machine(home / name, repo, cli) for name in "abc"]
         self.skews = [timedelta(days=self.random.choice([-400, 0, 0, 3])) for _ in "abc"]
@@ -39,13 +59,14 @@ class World:
             folder.mkdir()
         self.is_personal = is_personal
         self.owners, self.in_transit = {}, []
-        self.acknowledged, self.purged = {}, set()
+        self.acknowledged, self.purged, self.must_last = {}, set(), set()
 
     def sync(self, who):
         workspace = open_workspace(self.machines[who].config, self.machines[who].repo)
         before = {path.name: path.read_bytes() for path in self.folders[who].iterdir()}
         project = None if self.is_personal else registry.fingerprint(workspace.readable[0])
-        report = sync(workspace.stores, self.folders[who], project)
+        with as_release_0_2() if who == self.old else nullcontext():
+            report = sync(workspace.stores, self.folders[who], project)
         for path in self.folders[who].iterdir():
             if (content := path.read_bytes()) != before.get(path.name):
                 assert self.owners.setdefault(path.name, who) == who
@@ -69,13 +90,32 @@ class World:
             before = self.machines[who].everything()
             self.change(self.machines[who], action, f"Fact number {number}.")
             for id_, memory in self.machines[who].everything().items():
-                if memory != before.get(id_):
+                if memory != before.get(id_) and original_of(memory) == id_:
                     assert id_ not in before or memory.updated_at > before[id_].updated_at
                     self.acknowledged.setdefault(id_, []).append(memory)
+                    self.record(id_, before.get(id_), memory)
+            if who == self.old:  # or it would overwrite its change itself, before we saw it
+                self.publish(who)
+
+    def record(self, id_, before, after):
+        """A value must last, unless someone who had seen it changed that field."""
+        for field in ("content", "when", "tags"):
+            if (value := getattr(after, field)) != (old := before and getattr(before, field)):
+                self.must_last = self.must_last - {(id_, field, old)} | {(id_, field, value)}
+
+    def publish(self, who):
+        for path in [p for p in self.folders[who].iterdir() if self.owners[p.name] != who]:
+            path.unlink()
+        self.sync(who)
+        for name, content in dict(self.in_transit).items():
+            if self.owners[name] == who:
+                self.deliver(name, content, 0)
+        self.sync(0)
 
     def change(self, machine, action, text):
         workspace = open_workspace(machine.config, machine.repo)
-        held = sorted(machine.everything().values(), key=lambda m: int(m.content[12:-1]))
+        held = [m for m in machine.everything().values() if original_of(m) == m.id]
+        held.sort(key=lambda m: int(m.content[12:-1]))
         if action == "save" or not held:
             save(workspace, text, source="user", level=self.random.choice(["project", "branch"]))
             return
@@ -85,6 +125,9 @@ class World:
             match action:
                 case "edit":
                     editing.edit(workspace, store, memory, content=text)
+                case "cue" | "tag":
+                    field = "when" if action == "cue" else "tags"
+                    editing.edit(workspace, store, memory, **{field: [text]})
                 case "forget" | "restore":
                     getattr(editing, action)(store, memory)
                 case "supersede":
@@ -103,28 +146,32 @@ class World:
         assert (report.changes, report.skipped, report.remains) == ({}, [], [])
 
 
+@pytest.mark.parametrize("has_an_old_store", [False, True])
 @pytest.mark.parametrize("is_personal", [True, False])
-@pytest.mark.parametrize("seed", range(8))
-def test_all_end_the_same_and_only_a_later_change_wins(
-    api, home, cli, monkeypatch, seed, is_personal
+@pytest.mark.parametrize("seed", range(5))
+def test_all_end_the_same_and_every_change_is_in_force_or_readable(
+    api, home, cli, monkeypatch, seed, is_personal, has_an_old_store
 ):
     git(api, "checkout", "-qb", "topic")
     monkeypatch.setattr(Clock, "skew", timedelta())
     for module in ("memory", "dates"):
         monkeypatch.setattr(f"remnic.{module}.datetime", Clock)
-    world = World(home, api, cli, seed, is_personal)
-    for number in range(120):
+    world = World(home, api, cli, seed, is_personal, has_an_old_store)
+    for number in range(130):
         world.step(number)
     world.settle()
 
     ends = [machine.everything() for machine in world.machines]
-    unpurged = [{id_: m for id_, m in end.items() if id_ not in world.purged} for end in ends]
+    unpurged = [
+        {i: m for i, m in end.items() if original_of(m) not in world.purged} for end in ends
+    ]
     assert unpurged[0] == unpurged[1] == unpurged[2]
-    assert unpurged[0].keys() == world.acknowledged.keys() - world.purged
-    for id_, memory in unpurged[0].items():
-        versions = world.acknowledged[id_]
-        assert memory in versions
-        assert memory.updated_at == max(version.updated_at for version in versions)
+    assert set(map(original_of, unpurged[0].values())) == world.acknowledged.keys() - world.purged
+    fields = ("content", "when", "tags")
+    readable = {(original_of(m), f, getattr(m, f)) for m in unpurged[0].values() for f in fields}
+    assert {
+        change for change in world.must_last - readable if change[0] not in world.purged
+    } == set()
     carried = b"".join(dict(world.in_transit).values()).decode()
     for id_ in world.purged:
         assert not any(version.content in carried for version in world.acknowledged[id_])

@@ -84,12 +84,16 @@ def purge(
     run: Invocation,
     name: Annotated[str, Argument(metavar="PROJECT", help=_PROJECT_HELP)],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    everywhere: Annotated[
+        bool, Option("--everywhere", help="Also in every store that syncs with this one.")
+    ] = False,
 ) -> None:
     """Erase a project's memories for good, on every branch."""
     stores = run.workspace().stores
     loose = [space for space in (GLOBAL, DEFAULT) if space.namespace == name]
     project = None if loose else named_project(stores, name)
-    whose = " for the whole team" if project and stores.is_shared(project.space()) else ""
+    is_teams = everywhere or (project and stores.is_shared(project.space()))
+    whose = " for the whole team" if is_teams else ""
     if not yes and not sys.stdin.isatty():
         raise RemnicError(
             "A purge cannot be undone, so nothing was erased.", fix="Confirm with --yes."
@@ -99,7 +103,7 @@ def purge(
     ):
         report_purge(
             run,
-            purging.purge_project(stores, project)
+            purging.purge_project(stores, project, everywhere=everywhere)
             if project
-            else purging.purge_spaces(stores, loose),
+            else purging.purge_spaces(stores, loose, everywhere=everywhere),
         )

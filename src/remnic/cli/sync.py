@@ -21,7 +21,7 @@ from remnic.workspace import Workspace
 if TYPE_CHECKING:
     from remnic.transfer.sync.exchange import Synced
 
-_CHANGES = ("added", "changed", "withdrawn", "purged")
+_CHANGES = ("added", "changed", "withdrawn", "purged", "conflicts")
 _DAEMON_START_S = 10
 _MOST_NAMED = 20
 
@@ -131,6 +131,8 @@ def _report(
     )
     for id_, text in islice(report.reworded.items(), _MOST_NAMED):
         tell(f"{id_} was reworded. Here it said: {display.shorten(display.one_line(text), 300)}")
+    if report.changes["conflicts"]:
+        tell("Where two changed one memory, the later stands, and `remnic show ID` has both.")
     if report.private_files:
         tell("An earlier --all wrote these. Delete them if others may read the folder:")
         tell(*(f"  {file}" for file in report.private_files))

@@ -25,5 +25,6 @@ def export_lines(workspace: Workspace, *, everything: bool) -> Iterator[str]:
         yield from map(line_of, stores.select([space], newest_first=False))
 
 
-def line_of(memory: Memory) -> str:
-    return json_text(memory.to_json() | ({"anchors": memory.anchors} if memory.anchors else {}))
+def line_of(memory: Memory, **more: object) -> str:
+    anchors = {"anchors": memory.anchors} if memory.anchors else {}
+    return json_text(memory.to_json() | anchors | more)

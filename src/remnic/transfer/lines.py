@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -57,6 +58,8 @@ class Line(BaseModel):
     created_at: str | None = None
     updated_at: str | None = None
     anchors: dict[str, list[str]] | None = None
+    histories: dict[str, list[str]] = {}
+    """In a sync file."""
 
     @model_validator(mode="before")
     @classmethod
@@ -158,9 +161,9 @@ def _json_lines(path: Path) -> Iterator[Incoming]:
         yield from (Incoming(where, line) for line in lines)
 
 
-def memory_of(line: Line, space: Space) -> Memory:
-    created = parse_time(line.created_at) if line.created_at else now()
-    given = line.model_dump(exclude={"format"}) | space_fields(space)
+def memory_of(line: Line, space: Space, otherwise: datetime | None = None) -> Memory:
+    created = parse_time(line.created_at) if line.created_at else otherwise or now()
+    given = line.model_dump(exclude={"format", "histories"}) | space_fields(space)
     fields: dict[str, Any] = (
         given
         | {name: tuple(given[name]) for name in ("entity_refs", "tags", "when")}

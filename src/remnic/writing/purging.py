@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT, Memory, Space, space_of
+from remnic.memory import DEFAULT, Memory, Space, original_of, space_of
 from remnic.scope.names import Project
 from remnic.store.routing import Stores
 from remnic.store.sql import Store
+from remnic.store.types import Selection
 from remnic.writing.unwanted import Quotes, record_purge
 
 _MOST_NAMED = 20
@@ -29,10 +30,23 @@ def erase(store: Store, space: Space, ids: Sequence[str]) -> None:
             store.set_record(registry.PURGED, id_, registry.fingerprint(space))
 
 
+def with_lost_versions(store: Store, id_: str) -> list[Memory]:
+    """Return a memory, and its versions that lost a conflict in a sync."""
+    held = store.get([id_])
+    older = (
+        m for space in store.spaces() for m in store.select(space, Selection(superseded_by=id_))
+    )
+    return [*held, *(memory for memory in older if original_of(memory) == id_)]
+
+
 def purge_memory(stores: Stores, store: Store, memory: Memory) -> Purged:
     with store.transaction(space_of(memory)):
         has_moved = not store.get([memory.id])
-        erase(store, space_of(memory), [memory.id])
+        erase(
+            store,
+            space_of(memory),
+            [memory.id, *(m.id for m in with_lost_versions(store, memory.id))],
+        )
     searched = stores.all() if has_moved else list(dict.fromkeys([stores.local, store]))
     for other in searched:
         for moved in other.get([memory.id]):
@@ -66,23 +80,29 @@ def _copies(searched: Sequence[Store], memory: Memory) -> list[str]:
     return copies
 
 
-def purge_spaces(stores: Stores, spaces: Sequence[Space]) -> Purged:
+def purge_spaces(stores: Stores, spaces: Sequence[Space], *, everywhere: bool) -> Purged:
+    """Only `everywhere` tells the stores that sync with this one."""
     ids: list[str] = []
     for space in spaces:
         for store in stores.holding(space):
             with store.transaction(space):
                 held = list(store.select(space))
                 # Commits stay in git whatever we do, and `learn` must be able to start afresh.
-                store.erase([memory.id for memory in held if memory.source == "history"])
-                erase(store, space, [memory.id for memory in held if memory.source != "history"])
+                erase(store, space, [m.id for m in held if everywhere and m.source != "history"])
+                store.erase([memory.id for memory in held])
             ids += (memory.id for memory in held)
         if space == DEFAULT:
             stores.sessions.turns.drop_quoting(lambda _: True)
             stores.queue.drop(lambda job: not job.project_scope)
-    return Purged(len(ids), scrub(stores, ids, any(map(stores.is_shared, spaces))))
+        stores.local.set_record(registry.PROJECTS_PURGED, registry.fingerprint(space), time.time())
+    remains = scrub(stores, ids, any(map(stores.is_shared, spaces)))
+    for key in () if everywhere else stores.local.records(registry.SYNC_LEDGERS):
+        if key.split()[0] in map(registry.fingerprint, spaces):  # or it would report them as gone
+            stores.local.set_record(registry.SYNC_LEDGERS, key, None)
+    return Purged(len(ids), remains)
 
 
-def purge_project(stores: Stores, project: Project) -> Purged:
+def purge_project(stores: Stores, project: Project, *, everywhere: bool) -> Purged:
     """Erase a project's memories on every branch, and the records that name it."""
     spaces = registry.spaces_of(stores, project)
     had_sessions = stores.sessions.forget_project(project.name or "", registry.key_of(project))
@@ -103,11 +123,14 @@ def purge_project(stores: Stores, project: Project) -> Purged:
         others = [entry for entry in seen if entry["project"] != list(project)]
         if others != seen:
             local.set_record(registry.FOLDERS, folder, others or None)
-    # Or tidying one machine would make a whole team forget the project, unasked.
+    for key in local.records(registry.IMPORTED):
+        if key.startswith(registry.fingerprint(project.space())):
+            local.set_record(registry.IMPORTED, key, None)
+    # Or the next round would bring the project back.
     for key, sync in local.records(registry.SYNC_KEPT).items():
         if sync["project"] == registry.fingerprint(project.space()):
             local.set_record(registry.SYNC_KEPT, key, None)
-    return purge_spaces(stores, spaces)
+    return purge_spaces(stores, spaces, everywhere=everywhere)
 
 
 def scrub_files(stores: Stores, ids: Sequence[str]) -> list[str]:

@@ -12,9 +12,10 @@ from remnic.files import make_data_folder
 from remnic.memory import Json
 from remnic.store.routing import Stores
 from remnic.transfer.sync.folder import OwnFile, checksum, files_by_project
+from remnic.transfer.sync.merging import Version
 from remnic.transfer.sync.replica import Replica
 from remnic.transfer.sync.wire import Gone, read_file
-from remnic.writing.gate import Admitted, admit
+from remnic.writing.gate import admit
 
 
 @dataclass
@@ -128,7 +129,7 @@ def _state_of(stores: Stores, project: str, is_personal: bool) -> tuple[object, 
 
 
 def _take_in(replica: Replica, project: str, files: list[Path], report: Synced) -> None:
-    versions: list[Admitted] = []
+    versions: list[Version] = []
     withdrawn: list[Gone] = []
     ids_in: dict[Path, set[str]] = {}
     for path in files:
@@ -147,17 +148,18 @@ def _take_in(replica: Replica, project: str, files: list[Path], report: Synced) 
 
 def _news_in(
     replica: Replica, project: str, path: Path
-) -> tuple[list[Admitted], list[Gone], set[str]]:
-    """Return the later versions, what is withdrawn, and the ids that have text. All or nothing."""
+) -> tuple[list[Version], list[Gone], set[str]]:
+    """Return the new versions, what is withdrawn, and the ids that have text. All or nothing."""
     versions, withdrawn, ids = [], [], set()
+    own = set(map(id, replica.offered.values()))
     for where, item in read_file(path, project, replica.offered):
         if isinstance(item, Gone):
             withdrawn.append(item)
             continue
-        ids.add(item.id)
-        if replica.wants(item):
+        ids.add(item.memory.id)
+        if id(item) not in own and replica.wants(item.memory):
             try:
-                versions.append(admit(item))
+                versions.append(item._replace(memory=admit(item.memory).memory))
             except RemnicError as error:
                 raise RemnicError(f"{where}: {error}") from None
     return versions, withdrawn, ids

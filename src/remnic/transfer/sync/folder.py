@@ -46,21 +46,25 @@ def checksum(path: Path) -> str:
 class OwnFile:
     """This store's file for a project. A copy of the store must never take the same one.
 
-    So the name depends on where the store lies, and changes if someone else has written the file.
+    So the name changes when the store has moved, or someone else has written the file.
     """
 
     def __init__(self, store: SqliteStore, folder: Path, project: str) -> None:
         self._store, self._folder, self._project = store, folder, project
         self._key = f"{project} {registry.digest_of(folder)}"
         self._record = store.records(_OWN_FILES, self._key).get(self._key, {})
-        if not self._record or not self._is_untouched():
-            self._record = {"salt": secrets.token_hex(8), "written": []}
+        home = store.path, store.path.stat().st_ino
+        if "salt" in self._record:  # release 0.2 made the name anew each time, with the host's
+            name = registry.digest_of(self._record.pop("salt"), platform.node(), *home)
+            self._record |= {"name": name, "home": registry.digest_of(*home)}
+            store.set_record(_OWN_FILES, self._key, self._record)
+        if self._record.get("home") != registry.digest_of(*home) or not self._is_untouched():
+            name = secrets.token_hex(6)
+            self._record = {"name": name, "home": registry.digest_of(*home), "written": []}
 
     @property
     def path(self) -> Path:
-        home = platform.node(), self._store.path, self._store.path.stat().st_ino
-        store_id = registry.digest_of(self._record["salt"], *home)
-        return self._folder / f"{self._project}-{store_id}.jsonl"
+        return self._folder / f"{self._project}-{self._record['name']}.jsonl"
 
     def _is_untouched(self) -> bool:
         """A carrier may put an earlier version back, as git does on another branch."""

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from remnic import registry
-from remnic.memory import Memory, just_after
+from remnic.memory import Memory, just_after, original_of
 from remnic.store.rows import from_microseconds, to_microseconds
 from remnic.store.sql import Store
+from remnic.transfer.sync.merging import Histories
+from remnic.transfer.sync.wire import FOR_GOOD
 
 
 class Ledger:
@@ -14,6 +16,7 @@ class Ledger:
         self._store, self._key = store, key
         self._saved = store.records(registry.SYNC_LEDGERS, key).get(key, {"held": {}, "gone": {}})
         self._held: dict[str, int] = dict(self._saved["held"])
+        self.histories: dict[str, Histories] = dict(self._saved.get("histories", {}))
         self.gone = {id_: from_microseconds(at) for id_, at in self._saved["gone"].items()}
 
     def missing_from(self, present: Mapping[str, Memory]) -> list[str]:
@@ -32,9 +35,13 @@ class Ledger:
         return is_news
 
     def covers(self, memory: Memory) -> bool:
-        return memory.id in self.gone and memory.updated_at <= self.gone[memory.id]
+        gone = self.gone.get(memory.id)
+        return self.gone.get(original_of(memory)) == FOR_GOOD or bool(
+            gone and memory.updated_at <= gone
+        )
 
     def save(self) -> None:
         gone = {id_: to_microseconds(at) for id_, at in self.gone.items()}
-        if (record := {"held": self._held, "gone": gone}) != self._saved:
+        histories = {id_: self.histories[id_] for id_ in self._held if id_ in self.histories}
+        if (record := {"held": self._held, "gone": gone, "histories": histories}) != self._saved:
             self._store.set_record(registry.SYNC_LEDGERS, self._key, record)

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 from remnic import registry
 from remnic.errors import StoreError
-from remnic.memory import Memory, just_after, space_of
+from remnic.memory import Memory, just_after, original_of, space_of
+from remnic.scope.names import project_of
 from remnic.sources import policy
 from remnic.store.routing import Stores
-from remnic.transfer.exporting import line_of
+from remnic.transfer.sync import merging
 from remnic.transfer.sync.ledger import Ledger
-from remnic.transfer.sync.wire import FOR_GOOD, Gone, for_others, gone_line, precedence
+from remnic.transfer.sync.merging import Version
+from remnic.transfer.sync.wire import FOR_GOOD, Gone, for_others, gone_line, version_line
 from remnic.writing import purging
-from remnic.writing.gate import Admitted, admit, write
+from remnic.writing.gate import admit, write
 from remnic.writing.saving import merged, same_text
 
 _BATCH = 100
@@ -30,7 +32,11 @@ class Replica:
         self.reworded: dict[str, str] = {}
         """The texts that other stores' have replaced, by id."""
         self._erased: list[str] = []
+        self._has_merged = False
+        self._purged_at = self._store.records(registry.PROJECTS_PURGED, project).get(project, 0)
         self._look()
+        rules = (m for m in self._present.values() if m.always and m.status == "active")
+        self._granted = {(rule.namespace, rule.content) for rule in rules}
 
     def _travels(self, memory: Memory) -> bool:
         if not policy(memory.source).leaves_machine:
@@ -43,8 +49,17 @@ class Replica:
     def _may_change(self, memory: Memory) -> bool:
         return self._travels(memory) and (self._is_personal or self._is_in_project(memory))
 
-    def _as_offered(self, memory: Memory) -> Memory:
-        return memory if self._is_personal else for_others(memory)
+    def _is_retired_in_private(self, memory: Memory) -> bool:
+        """What others cannot read retires nothing for them."""
+        successors = self._store.get([memory.superseded_by]) if memory.superseded_by else []
+        return not all(map(self._travels, successors))
+
+    def _as_offered(self, memory: Memory) -> Version:
+        if not self._is_personal:
+            memory = for_others(memory)
+            if self._is_retired_in_private(memory):
+                memory = replace(memory, status="active", superseded_by=None)
+        return merging.stamped(memory, self._ledger.histories.get(memory.id, {}))
 
     def _look(self) -> None:
         """Read the project, and note what has left it since the last look."""
@@ -56,11 +71,9 @@ class Replica:
             if (memory := self._present.get(id_)) and memory.updated_at < at < FOR_GOOD:
                 self._present[id_] = self._made_again(memory)
         self._ledger.update(self._present, lost)
-        self.offered = {
-            line_of(self._as_offered(memory)): memory
-            for _, memory in sorted(self._present.items())
-            if not self._ledger.covers(memory)
-        }
+        versions = [self._as_offered(memory) for _, memory in sorted(self._present.items())]
+        self._ledger.histories |= {memory.id: histories for memory, histories in versions}
+        self.offered = {version_line(v): v for v in versions if not self._ledger.covers(v.memory)}
 
     def _lost_among(self, ids: list[str]) -> set[str]:
         """Not lost is what went to the team's database, or to another project that is synced."""
@@ -87,42 +100,82 @@ class Replica:
         return renewed
 
     def wants(self, memory: Memory) -> bool:
-        if memory.id in self.purged:
+        if original_of(memory) in self.purged or memory.id in self.purged:
             self._ledger.withdraw(memory.id, FOR_GOOD)
             return False
-        own = self._present.get(memory.id)
-        is_news = not own or (own is not memory and own.updated_at <= memory.updated_at)
-        return is_news and self._travels(memory)
+        # A sync of this one project asks for it again. One of everything does not.
+        was_purged_here = self._is_personal and memory.created_at.timestamp() < self._purged_at
+        return self._travels(memory) and not was_purged_here
 
-    def take(self, versions: Sequence[Admitted], withdrawn: Iterable[Gone]) -> None:
+    def take(self, versions: Sequence[Version], withdrawn: Iterable[Gone]) -> None:
+        self._has_merged = bool(versions)
         for gone in withdrawn:
-            is_news = self._ledger.withdraw(gone.id, gone.at)
+            self._has_merged |= (is_news := self._ledger.withdraw(gone.id, gone.at))
             if gone.is_purged and self._is_personal:
                 self._purge(gone.id)
             elif is_news:
                 self._retire(gone)
         for start in range(0, len(versions), _BATCH):
             with self._store.transaction():
-                for admitted in versions[start : start + _BATCH]:
-                    self._take_version(admitted.memory)
+                for version in versions[start : start + _BATCH]:
+                    self._take_version(version)
 
-    def _take_version(self, theirs: Memory) -> None:
-        own = next(iter(self._store.get([theirs.id])), None)
-        if self._ledger.covers(theirs) or self._store.records(registry.PURGED, theirs.id):
+    def _take_version(self, theirs: Version) -> None:
+        id_, losers = theirs.memory.id, list[Memory]()
+        own = next(iter(self._store.get([id_])), None)
+        is_gone = self._ledger.covers(theirs.memory) or self._store.records(registry.PURGED, id_)
+        if is_gone or (own and not self._may_change(own)):
             return
-        theirs = self._as_offered(theirs)
-        if own and (
-            not self._may_change(own) or precedence(theirs) <= precedence(self._as_offered(own))
-        ):
-            return
-        memory = theirs if self._is_personal else _from_someone_else(theirs, own)
-        write(self._store, [Admitted(memory, [])])
-        self.changes["changed" if own else "added"] += 1
-        if own and own.content != memory.content and not policy(own.source).automatic:
-            self.reworded.setdefault(own.id, own.content)
-        self.changes["awaitingKeep"] += memory.awaits_keep and memory.status == "active"
+        ours = own and self._as_offered(own)
+        memory = theirs.memory if self._is_personal else for_others(theirs.memory)
+        version = (
+            merging.stamped(memory, theirs.histories)
+            if theirs.histories
+            else merging.guessed(memory, ours or None)
+        )
+        if ours:
+            version, losers = merging.merge(ours, version)
+        self._ledger.histories[id_] = version.histories
+        memory = version.memory if self._is_personal else self._as_held(version.memory, own)
+        if memory != own:
+            write(self._store, [admit(memory)])
+            self._count(memory, own)
+        for loser in map(merging.set_aside, losers if original_of(memory) == id_ else ()):
+            if not self._store.get([loser.id]):
+                write(self._store, [admit(loser)])
+                self._count(loser, None)
         if memory.status == "active":
             self._fold_twins(memory)
+
+    def _as_held(self, memory: Memory, own: Memory | None) -> Memory:
+        """A rule stands only while it is a text that this user has granted, and not forgotten."""
+        is_granted = (memory.namespace, memory.content) in self._granted or bool(
+            own and own.always and own.content == memory.content and memory.status != "active"
+        )
+        is_rule = memory.always
+        memory = replace(
+            memory, always=is_rule and is_granted, awaits_keep=is_rule and not is_granted
+        )
+        if (
+            own
+            and memory.status == "active"
+            and own.content == memory.content
+            and self._is_retired_in_private(own)
+        ):
+            memory = replace(memory, status=own.status, superseded_by=own.superseded_by)
+        return replace(memory, quote=own.quote, session=own.session) if own else memory
+
+    def _count(self, memory: Memory, own: Memory | None) -> None:
+        has_lost = not own and original_of(memory) != memory.id
+        self.changes["conflicts" if has_lost else "changed" if own else "added"] += 1
+        self.changes["awaitingKeep"] += memory.awaits_keep and memory.status == "active"
+        if own and own.content != memory.content and not policy(own.source).automatic:
+            self.reworded.setdefault(own.id, own.content)
+        before = self._present.get(original_of(memory)) if has_lost else None
+        was_ours = before and merging.set_aside(before).id == memory.id
+        if was_ours and (project := project_of(space_of(memory))):
+            notice = f"A later edit replaced yours. Both: remnic show {original_of(memory)}"
+            self._stores.sessions.add_notice(registry.key_of(project), notice)
 
     def _fold_twins(self, memory: Memory) -> None:
         """Two stores may have saved the same thing, each under an id of its own."""
@@ -153,20 +206,20 @@ class Replica:
             return
         self.purged.add(id_)
         with self._store.transaction():
-            held = self._store.get([id_])
-            self._store.erase([id_])
+            held = purging.with_lost_versions(self._store, id_)
+            self._store.erase([memory.id for memory in held])
             self._store.set_record(registry.PURGED, id_, self._project)
         for memory in held:
             purging.forget_quotes(self._stores, memory)
-            self._erased.append(id_)
+            self._erased.append(memory.id)
             self.changes["purged"] += 1
 
     def finish(self) -> tuple[bytes, list[str]]:
         """Return the content of this store's file, and where purged text may remain at home."""
-        if self.changes:
+        if self._has_merged or self.changes:
             self._look()
         self._ledger.save()
-        held = {memory.id for memory in self.offered.values()}
+        held = {version.memory.id for version in self.offered.values()}
         gone = (
             gone_line(Gone(id_, at, id_ in self.purged))
             for id_, at in sorted(self._ledger.gone.items())
@@ -174,20 +227,3 @@ class Replica:
         )
         content = "".join(f"{line}\n" for line in (*self.offered, *gone)).encode()
         return content, purging.scrub_files(self._stores, self._erased) if self._erased else []
-
-
-def _from_someone_else(theirs: Memory, own: Memory | None) -> Memory:
-    """A rule stands only while it is the text that this user granted, and has not forgotten."""
-    is_granted = bool(
-        own
-        and own.always
-        and (own.content, space_of(own)) == (theirs.content, space_of(theirs))
-        and (own.status == "active" or theirs.status != "active")
-    )
-    return replace(
-        theirs,
-        always=theirs.always and is_granted,
-        awaits_keep=theirs.always and not is_granted,
-        quote=own.quote if own else None,
-        session=own.session if own else None,
-    )

@@ -1,6 +1,7 @@
 """The lines of a sync file: an export's, and ids without text for what is no longer held."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,8 +14,10 @@ from remnic.errors import RemnicError
 from remnic.memory import FORMAT, Memory, Space
 from remnic.transfer.exporting import line_of
 from remnic.transfer.lines import checked_space, memory_of, parse_line, text_lines
+from remnic.transfer.sync.merging import Version
 from remnic.writing.gate import check_id
 
+_STAMP = re.compile(r"[0-7][0-9a-f]{14}\.[0-9a-f]{6}")
 FOR_GOOD = datetime(9000, 1, 1, tzinfo=UTC)
 """Later than any version of a memory."""
 
@@ -40,16 +43,13 @@ def for_others(memory: Memory) -> Memory:
     return replace(memory, quote=None, session=None, always=is_rule, awaits_keep=False)
 
 
-def precedence(memory: Memory) -> tuple[object, ...]:
-    """The later version wins. Of two from one moment, every store must pick the same."""
-    # These are filled in without a new date: a claim names the project, and teams get no quote.
-    detail = memory.project, memory.scope_branch, memory.quote, memory.session, memory.always
-    return memory.updated_at, *map(bool, detail), line_of(memory)
+def version_line(version: Version) -> str:
+    return line_of(version.memory, histories=version.histories)
 
 
 def read_file(
-    path: Path, project: str, known: Mapping[str, Memory]
-) -> Iterator[tuple[str, Memory | Gone]]:
+    path: Path, project: str, known: Mapping[str, Version]
+) -> Iterator[tuple[str, Version | Gone]]:
     """Yield each line's place and meaning, which has not passed the gate. `known` saves parsing."""
     for where, text in text_lines(path):
         if not text.strip():
@@ -62,7 +62,7 @@ def read_file(
             raise RemnicError(f"{where}: {error}") from None
 
 
-def _parse(fields: object, project: str) -> Memory | Gone:
+def _parse(fields: object, project: str) -> Version | Gone:
 
     match fields:
         case {"id": str(id_), "purged": True}:
@@ -78,4 +78,8 @@ def _parse(fields: object, project: str) -> Memory | Gone:
     memory = memory_of(line, space)
     if memory.updated_at >= FOR_GOOD:
         raise RemnicError("No later change could follow its updatedAt.")
-    return memory
+    if not all(
+        history and all(map(_STAMP.fullmatch, history)) for history in line.histories.values()
+    ):
+        raise RemnicError("Its histories are damaged.")
+    return Version(memory, line.histories)
