@@ -161,3 +161,10 @@ def test_a_memory_that_claude_has_rewritten_replaces_the_old_one(api, cli, save)
     for text in ("Never mock the database.", "Mocking is fine now."):
         cli(api, "import", save("db.md", f"---\ndescription: mocks\ntype: feedback\n---\n{text}"))
     assert texts(at(api).list()) == [text]
+
+
+def test_a_claude_memory_that_changes_back_is_active_again(api, home, cli):
+    for text in ("Use pnpm.", "Install with yarn.", "Use pnpm."):
+        write(home, {"memory/tool.md": f"---\ndescription: d\ntype: feedback\n---\n{text}"})
+        cli(api, "import", home / "memory")
+        assert texts(at(api).list()) == [text]

@@ -41,6 +41,13 @@ def import_memories(
         remark.format(number)
         for number, remark in (
             (report.present, "Already in the store: {:,}."),
+            (report.followed["replaced"], "Replaced by their new wording: {:,}."),
+            (report.followed["retired"], "Retired, because the file no longer has them: {:,}."),
+            (report.followed["updated"], "Brought back, or changed in when they apply: {:,}."),
+            (
+                report.followed["spared"],
+                "Gone from the file, but left since you changed them: {:,}.",
+            ),
             (report.differing, "Of those, with another text there, which was kept: {:,}."),
             (report.renamed, "Given a new id, because another memory has the same: {:,}."),
             (report.masked, "Secrets were masked in {:,}."),
@@ -64,6 +71,9 @@ def import_memories(
         {
             "imported": added,
             "alreadyPresent": report.present,
+            **{
+                name: report.followed[name] for name in ("replaced", "retired", "updated", "spared")
+            },
             "renamed": report.renamed,
             "masked": report.masked,
             "namespaces": namespaces,

@@ -92,6 +92,9 @@ def newest(workspace: Workspace, selection: Selection, most: int = 200) -> list[
             except StoreError:
                 if store is workspace.stores.home:
                     raise
+    # What one import brought keeps its file's order, where the first counts most.
+    imported = [memory for memory in reversed(found) if memory.source == "import"]
+    found = [*(memory for memory in found if memory.source != "import"), *imported]
     return sorted(found, key=lambda memory: memory.created_at, reverse=True)
 
 

@@ -9,16 +9,12 @@ from pathlib import Path
 
 from remnic.dates import format_time, parse_time
 from remnic.errors import RemnicError
-from remnic.memory import Memory, space_of
 from remnic.scope.checkout import checkout_holding
 from remnic.scope.rules import projects_in
-from remnic.store.sql import Store
-from remnic.store.types import Selection
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming, parse_line
 from remnic.transfer.markdown import passages_in, without_comments
 from remnic.workspace import Workspace
-from remnic.writing.saving import supersede
 
 SOURCE = "claude-memory"
 _CATEGORIES = {
@@ -65,16 +61,6 @@ def memories_in(workspace: Workspace, document: Document) -> Iterator[Incoming]:
     with suppress(RemnicError):
         fields["createdAt"] = format_time(parse_time(document.text("metadata", "modified")))
     yield Incoming(str(document.path), parse_line(fields))
-
-
-def retire_earlier_versions(store: Store, memory: Memory) -> None:
-    """A file is one memory, tagged with its name, and Claude rewrites it as things change."""
-    if memory.source == SOURCE and memory.tags and memory.status == "active":
-        for older in store.select(
-            space_of(memory), Selection(statuses=("active",), sources=(SOURCE,))
-        ):
-            if older.tags == memory.tags and older.created_at <= memory.created_at:
-                supersede(store, older, memory)
 
 
 def _check_project(workspace: Workspace, document: Document) -> None:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from remnic.errors import RemnicError
 from remnic.transfer import claude_memory, cursor_rules, upstream
 from remnic.transfer.front_matter import read_document
 from remnic.transfer.lines import Incoming, read_json_lines
@@ -16,27 +15,22 @@ _MARKDOWN = (".md", ".markdown", ".mdc")
 _NOT_NOTES = (".git", "node_modules", ".venv")
 
 
-def read_path(
-    workspace: Workspace, path: Path, on_unplaced: Callable[[str], None]
-) -> Iterator[Incoming]:
-    if not path.is_dir():
-        is_text = _is_markdown(path) or path.suffix.lower() == ".txt"
-        yield from _read_markdown(workspace, path) if is_text else read_json_lines(path)
-    elif upstream.is_upstream(path):
-        yield from upstream.read_upstream(path, on_unplaced)
-    else:
-        for file in _markdown_files(path):
-            try:
-                yield from list(_read_markdown(workspace, file, file.relative_to(path)))
-            except RemnicError as error:
-                on_unplaced(str(error))
+def is_markdown(path: Path) -> bool:
+    """Tell a file or folder of prose from one of memories that bring their own ids."""
+    if path.is_dir():
+        return not upstream.is_upstream(path)
+    return _is_markdown(path) or path.suffix.lower() == ".txt"
+
+
+def read_lines(path: Path, on_unplaced: Callable[[str], None]) -> Iterator[Incoming]:
+    return upstream.read_upstream(path, on_unplaced) if path.is_dir() else read_json_lines(path)
 
 
 def _is_markdown(path: Path) -> bool:
     return path.suffix.lower() in _MARKDOWN or path.name.lower() == ".cursorrules"
 
 
-def _markdown_files(folder: Path) -> Iterator[Path]:
+def markdown_files(folder: Path) -> Iterator[Path]:
     """Another repository inside the folder has notes of its own."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(
@@ -48,9 +42,7 @@ def _markdown_files(folder: Path) -> Iterator[Path]:
         yield from (file for file in files if _is_markdown(file) and file.is_file())
 
 
-def _read_markdown(
-    workspace: Workspace, path: Path, name: Path | None = None
-) -> Iterator[Incoming]:
+def read_markdown(workspace: Workspace, path: Path, name: Path | None = None) -> Iterator[Incoming]:
     document = read_document(path)
     if claude_memory.is_claudes(document):
         return claude_memory.memories_in(workspace, document)

@@ -35,7 +35,9 @@ class Document:
 
     def cues(self) -> list[str]:
         """The description says when the file is needed. A long one makes several cues."""
-        description = mask_secrets(without_private(self.text("description")))[0]
+        description = mask_secrets(without_private(self.text("description"), open_tag_hides=False))[
+            0
+        ]
         return textwrap.wrap(description, MAX_CUE_CHARS)[:MAX_CUES]
 
 
@@ -47,9 +49,14 @@ def read_document(path: Path) -> Document:
             raise RemnicError(f"{path} is longer than the limit of 5 MB for Markdown.")
     text = "\n".join(lines)
     if not (found := _FRONT_MATTER.match(text)):
-        return Document(path, {}, without_private(text), 1)
+        return Document(path, {}, without_private(text, open_tag_hides=False), 1)
     fields = dict(map(_entry, _ENTRY_START.split(found[1].strip())))
-    return Document(path, fields, without_private(text[found.end() :]), found[0].count("\n") + 1)
+    return Document(
+        path,
+        fields,
+        without_private(text[found.end() :], open_tag_hides=False),
+        found[0].count("\n") + 1,
+    )
 
 
 def _entry(text: str) -> tuple[str, Any]:

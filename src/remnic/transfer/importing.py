@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remnic import registry
+from remnic.dates import now
 from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_of
 from remnic.scope import names
@@ -20,8 +21,8 @@ from remnic.scope.rules import write_space
 from remnic.store.rows import digest
 from remnic.store.sql import Store
 from remnic.store.types import Selection
-from remnic.transfer.claude_memory import retire_earlier_versions
-from remnic.transfer.formats import read_path
+from remnic.transfer import formats
+from remnic.transfer.following import Follower
 from remnic.transfer.lines import KNOWN_FORMATS, Incoming, checked_space, memory_of
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
@@ -39,6 +40,8 @@ class Imported:
     renamed: int = 0
     masked: int = 0
     unplaced: list[str] = field(default_factory=list)
+    followed: Counter[str] = field(default_factory=Counter)
+    """What became of the memories that an earlier import of the same files made."""
     is_dry_run: bool = False
     preview: list[Memory] = field(default_factory=list)
 
@@ -55,41 +58,75 @@ class _Prepared(NamedTuple):
 
 def import_path(workspace: Workspace, path: Path, *, dry_run: bool = False) -> Imported:
     report = Imported(is_dry_run=dry_run)
-    incoming = read_path(workspace, path, report.unplaced.append)
-    prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
-    local = workspace.stores.local
     with suppress(_DryRunError), ExitStack() as transactions:
-        # Read to the end before any lock is taken: the input may be a slow pipe.
-        spool = transactions.enter_context(tempfile.TemporaryFile())
-        batches = 0
-        while batch := list(islice(prepared, _BATCH)):
-            pickle.dump(batch, spool)
-            batches += 1
-        spool.seek(0)
-        # The local one commits last, as it gives up the memories that move to the team's store.
-        transactions.enter_context(local.transaction())
-        in_transaction: set[Store] = {local}
-        for _ in range(batches):
-            by_store: dict[Store, list[_Prepared]] = {}
-            for item in pickle.load(spool):
-                memory = item.admitted.memory
-                store = workspace.stores.for_writing(space_of(memory), memory.source)
-                by_store.setdefault(store, []).append(item)
-            for store, items in by_store.items():
-                if store not in in_transaction:
-                    transactions.enter_context(store.transaction())
-                    in_transaction.add(store)
-                _add(store, local, items, report)
+        read = _import_markdown if formats.is_markdown(path) else _import_lines
+        read(workspace, path, transactions, report)
         if dry_run:
             raise _DryRunError
     checkout = workspace.checkout
     if checkout and not dry_run and any(map(checkout.project.holds, report.added)):
-        registry.record_folder(local, checkout)
-    if path.is_dir() and not report.added and not report.present:
+        registry.record_folder(workspace.stores.local, checkout)
+    if path.is_dir() and not (report.added or report.present or report.followed):
         raise RemnicError(
             f"{path} holds no memories.", fix=next(iter(report.unplaced), KNOWN_FORMATS)
         )
     return report
+
+
+def _import_markdown(
+    workspace: Workspace, path: Path, transactions: ExitStack, report: Imported
+) -> None:
+    files, unread = dict[Path, list[Memory]](), list[Path]()
+    for file in formats.markdown_files(path) if path.is_dir() else [path]:
+        try:
+            incoming = formats.read_markdown(
+                workspace, file, file.relative_to(path) if file != path else None
+            )
+            prepared = [item.admitted for item in _prepare(workspace, incoming, None)]
+        except RemnicError as error:
+            if file == path:
+                raise
+            unread.append(file)
+            report.unplaced.append(str(error))
+        else:
+            files[file] = [memory for memory, _ in prepared]
+            report.masked += sum(bool(masked) for _, masked in prepared)
+    space = write_space(workspace.scope)
+    transactions.enter_context(workspace.stores.local.transaction())
+    transactions.enter_context(workspace.stores.for_writing(space, "import").transaction(space))
+    follower = Follower(workspace, space)
+    follower.follow(path, files, unread)
+    report.added.update(map(space_of, follower.added))
+    report.preview, report.followed = follower.added, follower.counts
+    report.present = report.followed.pop("present", 0)
+
+
+def _import_lines(
+    workspace: Workspace, path: Path, transactions: ExitStack, report: Imported
+) -> None:
+    incoming, local = formats.read_lines(path, report.unplaced.append), workspace.stores.local
+    prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
+    # Read to the end before any lock is taken: the input may be a slow pipe.
+    spool = transactions.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    batches = 0
+    while batch := list(islice(prepared, _BATCH)):
+        pickle.dump(batch, spool)
+        batches += 1
+    spool.seek(0)
+    # The local one commits last, as it gives up the memories that move to the team's store.
+    transactions.enter_context(local.transaction())
+    in_transaction: set[Store] = {local}
+    for _ in range(batches):
+        by_store: dict[Store, list[_Prepared]] = {}
+        for item in pickle.load(spool):
+            memory = item.admitted.memory
+            store = workspace.stores.for_writing(space_of(memory), memory.source)
+            by_store.setdefault(store, []).append(item)
+        for store, items in by_store.items():
+            if store not in in_transaction:
+                transactions.enter_context(store.transaction())
+                in_transaction.add(store)
+            _add(store, local, items, report)
 
 
 def _prepare(
@@ -104,10 +141,11 @@ def _prepare(
             return space._replace(project=registry.identify(workspace.stores, owner).name)
         return space
 
+    began = now()  # one date for all, so that their order is that of writing
     for where, line in incoming:
         try:
             space = space_for(line.namespace, line.project, line.scope_branch)
-            admitted = admit(memory_of(line, space))
+            admitted = admit(memory_of(line, space, began))
             if line.namespace is None and line.anchors is None:
                 anchored = with_refs(workspace, admitted.memory)
                 if anchored != admitted.memory:
@@ -147,8 +185,6 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
         if has_id:
             with_own_id.add(memory.id)
     added = _add_new(store, batch, may_repeat=with_own_id)
-    for memory, _ in added:
-        retire_earlier_versions(store, memory)
     report.present += len(batch) - len(added)
     for id_ in store.records(registry.PURGED).keys() & {memory.id for memory, _ in added}:
         store.set_record(registry.PURGED, id_, None)
