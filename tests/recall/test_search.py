@@ -191,3 +191,15 @@ def test_huge_prompts_are_cut_and_answered(api):
     memory = at(api).remember("Mind the rounding.", refs=["pkg/f4999.py"])
     many = "".join(diff_of(f"pkg/f{n}.py", "y" * 2000) for n in range(5000))
     assert at(api).recall(many + "z" * 5_000_000) == [memory]
+
+
+def test_a_review_of_a_named_branch_or_pull_request_is_not_about_what_is_checked_out(
+    api, cli, model
+):
+    git(api, "checkout", "-qb", "fix/tax")
+    commit(api, {"tax.py": ""})
+    git(api, "checkout", "-q", "main")
+    assert cli(api, "query", "Need a code review: branch fix/tax is up")["touchedFiles"] == [
+        "tax.py"
+    ]
+    assert cli(api, "query", "review PR 456")["touchedFiles"] == []

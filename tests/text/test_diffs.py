@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from remnic.config import load_user_config
 from remnic.recall.review import asks_for_review
 from remnic.text.diffs import parse_diff
+from remnic.text.model import load_model
 from tests.support import DATA, commit, git, write
 
 EXPECTED = json.loads((DATA / "diffs/expected.json").read_bytes())
@@ -44,8 +46,8 @@ def test_touched_files(name, newline):
 
 
 @pytest.mark.parametrize(("prompt", "is_review"), PROMPTS.items())
-def test_review_requests(prompt, is_review):
-    assert asks_for_review(prompt) is is_review
+def test_review_requests(model, prompt, is_review):
+    assert asks_for_review(prompt, load_model(load_user_config(None))) is is_review
 
 
 FORMATS = ["-p", "-U0", "--no-prefix", "--color=always", "--stat=300", "--name-status", "--numstat"]

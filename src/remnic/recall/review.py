@@ -1,56 +1,74 @@
 """Notice that a prompt asks for a review, and ask git which files it is about."""
 
+import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from remnic import git
 from remnic.decoding import storable
 from remnic.scope.checkout import Checkout
-from remnic.text.terms import STOP_WORDS
+from remnic.text.display import both_ends
 
-_ASSESS = r"""
-    (?:review\w*|audit|assess|inspect|critique|feedback|thoughts|wrong|explain|summari[sz]e|ptal
-       |check(?!\s?(?:out|in)\b)|(?:look|go|walk)(?:\s\w\w)?\s(?:at|over|through)|what\schanged)
-"""
-# The noun must end its phrase: "the commit" is changes, and "the commit message" is not.
-_CHANGES = rf"""
-    (?:(?:this|these|that|my|our|the|last|\w+'s)\s(?:(?!to\s)[\w-]+\s){{0,2}})
-    (?:diff|patch|changes|changeset|edits|pr|(?:pull|merge)\srequest|commits?|branch)
-    (?=[^\w\s]|\s*$|\s(?:{"|".join(sorted(STOP_WORDS - {"of"}))}|safe|ready|break|changes)\b)
-"""
-_REQUEST = re.compile(
-    rf"""
-      \b{_ASSESS}\b[^.?!\n]{{0,40}}?\b(?:{_CHANGES}|pr\s\#?\d+)
-    | ^(?:is|are|does|do|will)\s{_CHANGES}
-    | (?:^/?|please\s)(?:code\s|re-|[\w-]+[:-])?review(?:\s(?:this|it|please))*\W*$ | ^/review\b
-    | \bwhat\s(?:did|have)\s(?:i|we|you)\schanged?\W*$
-    | (?:审查|评审).{{0,12}}(?:改动|修改|变更|提交|代码) | レビュー(?:して|を?お願い)
-    """,
-    re.VERBOSE | re.MULTILINE,
+if TYPE_CHECKING:
+    from remnic.text.embedder import Embedder
+
+_MAY_BE_ABOUT_CHANGES = re.compile(
+    r"review|\b(?:patch|commit|branch|chang|edit|modif|(?:un)?(?:stag|push|commit)|merge|stash)"
+    r"|\b(?:diffs?|pull|working tree|lgtm|[pm]rs?|head)\b"
 )
-_DECLINED = re.compile(r"\b(?:no need|don't|do not)\b[^.,;?!\n]{0,100}")
-_READ_CHARS = 1000
+# What plainly asks for one. It is all that there is while the model is missing or cannot read it.
+_PLAINLY = re.compile(
+    r"(?:^/?|[.,?!:] |\b(?:please|you|and) )(?:(?:re-?|code )?review|look over)"
+    r"(?:\W*$| (?:[\w']+ ){0,4}(?:changes|diff|patch|commits?|branch|pr|pull request)\b)"
+    r"|^/review\b|(?:审查|评审).{0,12}(?:改动|修改|变更|提交|代码)|レビュー(?:して|を?お願い)"
+)
+_DECLINED = re.compile(r"\b(?:no need|don't|do not)\b[^.,;?!]{0,100}")  # the model misses a "not"
+DIRECTIONS = Path(__file__).with_name("review_direction.json")
+"""For each model, where requests for a review lie. `benchmarks/review.py --fit` writes it."""
+_READ_CHARS, _MARGIN = 300, 0.15
+_PULL_REQUEST = re.compile(
+    r"(?i)\b(?:pr|mr|(?:pull|merge) request) ?[#!]?\d|/(?:pull|merge_requests)/\d"
+)
 
 
-def asks_for_review(prompt: str) -> bool:
+def asks_for_review(prompt: str, embedder: "Embedder | None") -> bool:
     """Tell whether the prompt asks to assess or explain a set of code changes now."""
-    if len(prompt) > 2 * _READ_CHARS:
-        prompt = f"{prompt[:_READ_CHARS]}\n{prompt[-_READ_CHARS:]}"
-    words = re.sub(r"[^\S\n]+", " ", prompt.strip().lower().replace("\u2019", "'"))
-    return bool(_REQUEST.search(_DECLINED.sub("", words)))
+    words = _DECLINED.sub("", " ".join(both_ends(prompt, _READ_CHARS).lower().split()))
+    if _PLAINLY.search(words):
+        return True
+    if not (embedder and embedder.id in _directions() and _MAY_BE_ABOUT_CHANGES.search(words)):
+        return False
+    is_read = embedder.familiarity(words) > 0.5
+    return is_read and bool(embedder.embed(words) @ _directions()[embedder.id] > _MARGIN)
 
 
-def files_under_review(checkout: Checkout) -> list[str]:
+@cache
+def _directions() -> dict[str, list[float]]:
+    return dict(json.loads(DIRECTIONS.read_bytes()))
+
+
+def files_under_review(checkout: Checkout, prompt: str) -> list[str]:
     """Return uncommitted changes and the branch's own; failing both, the last commit's files."""
     root = checkout.root
     files: list[str] = []
+    if _PULL_REQUEST.search(prompt):
+        return []  # it need not be what is checked out, and its diff will come by
+    with suppress(git.GitError):
+        branches = git.run(root, "for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+        words = {word.strip("`'\".,:;?!()") for word in prompt[:_READ_CHARS].split()}
+        others = words.intersection(branches) - {checkout.branch, checkout.default_branch}
+        for name in sorted(name for name in others if not name.isalpha() or "branch" in words):
+            return _unique(_branch_files(checkout, name))
     # The files are a bias, so recall goes on without whatever git cannot say in time.
     with suppress(git.GitError):
         files += git.uncommitted_files(root)
     with suppress(git.GitError):
         if checkout.commit:
-            files += _branch_files(checkout)
+            files += _branch_files(checkout, "HEAD")
         if checkout.commit and not files:
             files = git.fields(
                 root, "log", "-1", "--format=", "--diff-merges=first-parent", *_NAMES, "HEAD", "--"
@@ -61,12 +79,14 @@ def files_under_review(checkout: Checkout) -> list[str]:
 _NAMES = ("--name-only", "--no-renames", "--no-relative", "-z")
 
 
-def _branch_files(checkout: Checkout) -> list[str]:
+def _branch_files(checkout: Checkout, tip: str) -> list[str]:
     tips = git.branch_tips(checkout.root, checkout.default_branch)
-    if checkout.branch == checkout.default_branch:
-        tips = [tip for tip in tips if tip != checkout.commit]  # leaves what is not pushed yet
-    base = git.ask(checkout.root, "merge-base", "HEAD", *tips) if tips else None
-    return git.fields(checkout.root, "diff", *_NAMES, base, "HEAD", "--") if base else []
+    if tip == "HEAD" and checkout.branch == checkout.default_branch:
+        tips = [
+            other for other in tips if other != checkout.commit
+        ]  # leaves what is not pushed yet
+    base = git.ask(checkout.root, "merge-base", tip, *tips) if tips else None
+    return git.fields(checkout.root, "diff", *_NAMES, base, tip, "--") if base else []
 
 
 def _unique(paths: Iterable[str]) -> list[str]:

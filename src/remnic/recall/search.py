@@ -77,8 +77,8 @@ def search(
     text = well_formed(text[:MAX_QUERY_CHARS])
     diff = parse_diff(text)
     touched = diff.files
-    if not touched and workspace.checkout and asks_for_review(text):
-        touched = files_under_review(workspace.checkout)
+    if not touched and workspace.checkout and asks_for_review(text, workspace.embedder()):
+        touched = files_under_review(workspace.checkout, text)
     if diff.files:
         query = diff_query(diff, with_former_names(workspace.checkout, touched))
     else:
