@@ -10,6 +10,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from remnic.connectors.clients import past_sessions
+from remnic.events import Stopped
 from remnic.text.masking import mask_secrets
 
 _LETTERS = string.ascii_letters + string.digits
@@ -42,6 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("forms", type=Path, help="a JSON list of texts with <<PW>> and the like")
     parser.add_argument("texts", type=Path, nargs="*", help="JSON Lines with content or prompt")
+    parser.add_argument("--answers", action="store_true", help="also your clients' final answers")
     args = parser.parse_args()
     forms = json.loads(args.forms.read_bytes())
     print(
@@ -49,6 +52,9 @@ def main() -> None:
     )
     rows = (json.loads(line) for path in args.texts for line in path.read_bytes().splitlines())
     texts = {row.get("content") or row["prompt"] for row in rows}
+    if args.answers:
+        said = (event.what for session in past_sessions() for event in session.events())
+        texts |= {what.answer for what in said if isinstance(what, Stopped)}
     changed = [masked for text in texts if (masked := mask_secrets(text)[0]) != text]
     print(f"changed: {len(changed)} of {len(texts)} texts")
     for text in changed:

@@ -1,4 +1,6 @@
+import base64
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -172,3 +174,28 @@ def test_every_way_in_masks_and_says_so(make_repo, cli, home):
     )
     assert BODY[:12] not in printed
     assert files_holding(BODY[:12]) == []
+
+
+@pytest.mark.parametrize("length", [2400, 4400, 30_000])
+@pytest.mark.parametrize("form", ["client-key-data: {}", 'password="{}"', "<token>{}</token>"])
+def test_a_value_is_masked_whole_at_any_length(form, length):
+    value = base64.b64encode(random.Random(1).randbytes(length)).decode()
+    assert len(mask_secrets(form.format(value))[0]) < 60
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All tests pass: 9fceb02d0ae5",
+        "Tests pass: sqlite3",
+        "24/24 pass (`GO_TEST_EXIT=0`). Live `https2ssh`: 4s",
+        "All tests pass (118/118) and lint is clean.",
+        "Pushed `credential-reject-on-401`, one commit (`a3f9c21`).",
+        "BasicAuth{Username: user, Password: pass}",
+        "password=YOUR_TOKEN",
+        "password: bcrypt",
+        "the cache key is user_profile_v2_2024Q3",
+    ],
+)
+def test_an_agents_harmless_sentence_is_unchanged(text):
+    assert mask_secrets(text) == (text, [])

@@ -24,7 +24,7 @@ _TOKENS = {
         r"|lin_api_[A-Za-z0-9]{30,}|ATATT[\w=-]{40,}|sntry[su]_[\w+/=]{30,}|dapi[0-9a-f]{32}"
         r"|AGE-SECRET-KEY-1[A-Z0-9]{50,}|\d{8,10}:AA[\w-]{33}|remnic_[0-9a-f]{48}"
     ),
-    "jwt": r"eyJ[\w-]{8,1000}+\.[\w-]{8,20000}+\.[\w-]*",
+    "jwt": r"eyJ[\w-]{8,4000}+\.[\w-]{8,}+\.[\w-]*",
 }
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
@@ -41,7 +41,7 @@ _PATTERNS = [
     (
         "password",
         re.compile(
-            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,300}?)@(?!sha\d+:)"
+            r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,4000}?)@(?!sha\d+:)"
             r"(?![^\s/@]{0,300}+@|[^\s/@.:]{0,40}+/[^\s/@]{1,40}+@)"  # the password may hold an @
         ),
     ),
@@ -58,14 +58,14 @@ _PATTERNS = [
     (
         "secret",
         re.compile(
-            r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]{1,500}+)</", re.I
+            r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]++)</", re.I
         ),
     ),
     (
         "password",  # in Go's DSN
         re.compile(r"\w(?<!\[masked):(?P<secret>[^\s\"':]{1,200}?)@(?:tcp|unix)\("),
     ),
-    ("token", re.compile(r"https?://(?P<secret>[\w-]{20,300}+)@")),
+    ("token", re.compile(r"https?://(?P<secret>[\w-]{20,}+)@")),
     (
         "webhook",
         re.compile(

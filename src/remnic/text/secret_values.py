@@ -8,18 +8,20 @@ from collections.abc import Iterator
 
 PLACEHOLDER = re.compile(
     r"\[?masked|\$(?:\{|\(|[A-Za-z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…•]+$"
+    r"|(?i:(?:your|my)[_-][a-z_-]+|pass|pwd|b?s?crypt|argon2\w*|hashed)\b(?![\w!@#$%^&*?-])"
     r"|(?i:true|false|none|null|nil|undefined|str|string|bool|int|bytes|required|optional)$"
 )
 _WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=\\[nrt]))"
 _TELLING = re.compile(
     r"(?P<password>(?i:pass(?:word|wd|phrase|code)s?|identified by"
     r"|passwort|contraseña|密码|パスワード)"
-    r"|(?i:(?<!by)(?<!com)pass|pwd)(?![a-z])"
+    # After another word, "pass" is mostly what tests do.
+    r"|(?i:(?<!by)(?<!com)(?<![\w`*)] )pass|pass(?= is | ?=)|pwd)(?![a-z])"
     rf"|{_WORD_START}(?i:pw|psk|creds?|credentials?)(?![a-z]))"
     r"|(?i:secrets?|tokens?|(?:api|access|private|account)key|密钥|令牌)(?![a-z])"
     rf"|{_WORD_START}(?i:keys?|authorization|bearer|sig|signature|cookie|salt|hmac|pat)(?![a-z])"
     # A password often follows an account, and then only its looks can tell.
-    rf"|(?P<account>{_WORD_START}(?i:user(?:name)?|log ?in|auth|admin|root)(?![a-z])"
+    rf"|(?P<account>{_WORD_START}(?i:user(?:name)?|log ?in|auth|admin|root|pass)(?![a-z])"
     r"|(?<=\s)-[uUPw]\b)"
 )
 _REST_OF_NAME = re.compile(r"\w{0,40}", re.ASCII)
@@ -29,9 +31,9 @@ _NAMES_SOMETHING_ELSE = re.compile(
 _GAP = re.compile(
     r"(?:\\[nrt]|%(?:3[AD]|2[02])|:-|[\s\"'`\\=:,>()\[\]|;\uff1a]|\*\*|[^\x00-\x7f]){0,60}+"
 )
-_QUOTED = re.compile(r"[^\"'`\\\n]{1,300}(?=\\?[\"'`])")
+_QUOTED = re.compile(r"[^\"'`\\\n]++(?=\\?[\"'`])")
 # Up to the next parameter of a URL or connection string.
-_BARE = re.compile(r"(?:(?![\"'`\\;&,<])[!-~]|[;&,<](?![A-Za-z][\w ]{0,30}+=|[\s/]|$)){1,2000}")
+_BARE = re.compile(r"(?:(?![\"'`\\;&,<])[!-~]|[;&,<](?![A-Za-z][\w ]{0,30}+=|[\s/]|$))++")
 _LABEL = re.compile(
     r"[-${<?.@]{0,3}(?:[A-Za-z][a-z]+|[A-Z]+)(?:[-_.]?[A-Za-z][a-z]+|_[A-Z]+)*+(?==[^=]|[:(>\[,])"
 )
@@ -39,6 +41,7 @@ _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _DIGEST = re.compile(
     r"[0-9a-f]{16,}|[0-9A-F]{16,}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 )
+_COMMIT = re.compile(r"[0-9a-f]{7,12}")
 _CODE = re.compile(
     r"[!*&]?[a-z_.]{3,40}\([\w.]{2,}[-+*)]|[!*&]?[a-z_]{3,40}\([A-Z_]+$"
     r"|[A-Za-z_.]\w{0,2}[A-Za-z_.]{0,200}\d{0,3}[(\[](?:[A-Za-z_.][\w.()\[\]=]*|\d*|\)[\w.()]*)$"
@@ -127,6 +130,8 @@ def _is_literal(value: str, name: re.Match[str], sign: str, after: str) -> bool:
 def _looks_made_up(value: str, for_password: bool, is_near: bool) -> bool:
     if len(value) < 6 or PLACEHOLDER.match(value):
         return False
+    if _COMMIT.fullmatch(value):
+        return False  # assigned straight to "password", it has been taken already
     if _DIGEST.fullmatch(value):
         return is_near  # further off, it is a commit or a record's id
     pieces = _PIECE.findall(value)
@@ -139,6 +144,8 @@ def _looks_made_up(value: str, for_password: bool, is_near: bool) -> bool:
     is_jumbled = len(pieces) >= 4 and letters < 3.2 * len(pieces) and in_words < 0.62 * letters
     if _CODE.match(value) or re.search(r"[(\[{].*[)\]}]|%\w\w%|://", value):
         return False
+    if len(re.findall(r"(?:^|[-_:.])[a-z]{4,}(?=[-_:.]|$)", value)) >= 2 and not for_password:
+        return False  # words with separators make a name
     if is_jumbled and has_both_cases and len(value) >= (8 if for_password else 16):
         return True
     if for_password and _WITH_A_SIGN.fullmatch(value):
