@@ -7,10 +7,13 @@ import time
 
 import pytest
 
-from remnic.store import routing
+from remnic.store import journal, routing
+from remnic.transfer.sync import repeating
+from remnic.workspace import open_workspace
 from tests.support import (
     BIN,
     DATA,
+    Session,
     at,
     context_of,
     data_folder,
@@ -74,3 +77,34 @@ def test_a_backup_is_restored_beside_a_running_daemon(api, home, cli, is_damaged
     assert os.path.exists(cli(api, "backup", "--restore", home / "copy.db")["previous"])
     assert at(api).list() == [kept]
     eventually(lambda: shown() == [kept.id])
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_restore_revives_no_token_sync_or_link(api, web, home, cli, is_damaged):
+    for name in ("revoked", "live"):
+        cli(api, "token", "create", name)
+    cli(api, "projects", "link", web)
+    repeating.start(open_workspace(None, api).stores, repeating.Repeated(home / "box", None))
+    cli(api, "backup", home / "copy.db")
+    for words in (
+        ("token", "revoke", "revoked"),
+        ("projects", "unlink"),
+        ("sync", home / "box", "--stop"),
+    ):
+        cli(api, *words)
+    routing.close_all()
+    if is_damaged:
+        (data_folder() / "remnic.db").write_bytes(b"\xa5" * 9000)
+    cli(api, "backup", "--restore", home / "copy.db")
+    assert [token["name"] for token in cli(api, "token", "list")["tokens"]] == ["live"]
+    assert (cli(api, "status")["keptSyncs"], at(api).scope.linked) == ([], ())
+
+
+def test_a_store_on_a_network_file_system_has_no_shared_log(api, home, monkeypatch):
+    at(api).remember("Before.")
+    routing.close_all()
+    (home / "mounts").write_text(f"/dev/sda / ext4 rw 0 0\nnas:/home {home} nfs4 rw 0 0\n")
+    monkeypatch.setattr(journal, "MOUNTS", home / "mounts")
+    journal.journal_mode_for.cache_clear()
+    Session(api).turn("Raise the timeout", "src/app.py")
+    assert (len(at(api).list()), list(data_folder().glob("*-shm"))) == (2, [])

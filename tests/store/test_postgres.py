@@ -148,7 +148,8 @@ def test_a_paused_import_costs_a_clear_error_and_no_recall(api, team, model):
 
 
 @pytest.mark.parametrize("pooled", [False, True])
-def test_the_documented_set_up_works_for_two_ordinary_roles(api, home, cli, pooled):
+def test_the_documented_set_up_works_for_two_ordinary_roles(api, home, postgres, cli, pooled):
+    postgres.new_database()  # skips where there is no pgvector
     [script] = re.findall(r"```sql\n(.*?)```", (DATA.parents[1] / "docs/team.md").read_text(), re.S)
     server = Postgres()
     server.start()

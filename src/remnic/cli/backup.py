@@ -29,7 +29,8 @@ def backup(
         kept = store.restore(path)
         run.result(
             {"path": str(path.absolute()), "previous": kept and str(kept)},
-            f"Restored {path}." + (f" What the store held is kept in {kept}." if kept else ""),
+            f"Restored {path}. Tokens, syncs and links that you have ended since stay ended."
+            + (f" What the store held is kept in {kept}." if kept else ""),
         )
         return
     if path.is_dir():

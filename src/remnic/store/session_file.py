@@ -12,6 +12,7 @@ import apsw
 from remnic import deadline
 from remnic.errors import StoreError
 from remnic.files import make_data_folder
+from remnic.store.journal import journal_mode_for
 from remnic.store.session_schema import MIGRATIONS
 from remnic.store.sql import newer_store
 from remnic.store.sqlite import truncate_log
@@ -19,7 +20,7 @@ from remnic.store.sqlite import truncate_log
 _LONGEST_WAIT_S = 1
 _SHARE_OF_TIME = 0.15
 _SETTINGS = """
-    PRAGMA secure_delete = ON; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;
+    PRAGMA secure_delete = ON; PRAGMA synchronous = OFF;
     PRAGMA journal_size_limit = 1000000;
 """
 
@@ -93,6 +94,7 @@ class SessionFile:
         while not self._open:
             try:
                 connection.execute(_SETTINGS).fetchall()
+                connection.pragma("journal_mode", journal_mode_for(self.path.parent))
                 self._migrate(connection)
                 self._open = connection, self.path.stat().st_ino
             except apsw.BusyError:  # switching to WAL does not wait by itself

@@ -22,10 +22,11 @@ MIGRATIONS = [
         session PRIMARY KEY, client, at, author, project, guard, turn, awaits_draft);
     CREATE INDEX sessions_by_project ON sessions (project, at);
     CREATE TABLE finished (seq INTEGER PRIMARY KEY AUTOINCREMENT, project, author, turn);
-    CREATE TABLE edits (root, path, session, at, PRIMARY KEY (root, path));
+    CREATE TABLE edits (root, path, session, at, PRIMARY KEY (root, path, session));
     CREATE TABLE shown (session, audience, item, at, PRIMARY KEY (session, audience, item));
     CREATE TABLE arrivals (event PRIMARY KEY, at);
     CREATE TABLE observed (session, item, value, at, PRIMARY KEY (session, item));
+    CREATE TABLE looks (place, project, at);
     CREATE TABLE notices (place, notice, at);
     """,
 ]

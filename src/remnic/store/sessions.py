@@ -1,6 +1,7 @@
 """What running sessions need between hooks, and the log of what they were shown."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -81,6 +82,16 @@ class Sessions:
         sql = "INSERT OR IGNORE INTO arrivals VALUES (?, ?) RETURNING 1"
         return bool(self.file.execute(sql, event, time.time()))
 
+    def add_looks(self, key: str, projects: Sequence[str]) -> None:
+        """Count a turn that lost the agent's words to these other repositories."""
+        rows = [(key, project, time.time()) for project in projects]
+        self.file.execute_many("INSERT INTO looks VALUES (?, ?, ?)", rows)
+
+    def looks(self, key: str) -> Counter[str]:
+        return Counter(
+            p for (p,) in self.file.execute("SELECT project FROM looks WHERE place = ?", key)
+        )
+
     def add_notice(self, key: str, notice: str) -> None:
         self.file.execute("INSERT INTO notices VALUES (?, ?, ?)", key, notice, time.time())
 
@@ -104,7 +115,16 @@ class Sessions:
 
     def drop_old_sessions(self) -> None:
         oldest = time.time() - _SESSION_LIFE_S
-        for table in ("sessions", "presence", "shown", "edits", "observed", "notices", "calls"):
+        for table in (
+            "sessions",
+            "presence",
+            "shown",
+            "edits",
+            "observed",
+            "notices",
+            "calls",
+            "looks",
+        ):
             self.file.execute(f"DELETE FROM {table} WHERE at < ?", oldest)
 
     def mean_prompt(self, key: str, model: str) -> tuple[int, bytes] | None:
@@ -168,8 +188,9 @@ class Sessions:
     def forget_project(self, project: str, key: str) -> bool:
         """Drop all that its sessions left here, and tell whether there was any."""
         dropped = self.file.execute("DELETE FROM presence WHERE project = ? RETURNING 1", project)
-        for table in ("log", "mean_prompts", "costs", "calls", "notices"):
+        for table in ("log", "mean_prompts", "costs", "calls", "notices", "looks"):
             dropped += self.file.execute(f"DELETE FROM {table} WHERE place = ? RETURNING 1", key)
+        self.file.execute("DELETE FROM looks WHERE project = ?", project)
         self.turns.drop_project(project)
         return bool(dropped)
 

@@ -17,6 +17,7 @@ from remnic.errors import StoreError
 from remnic.files import make_data_folder
 from remnic.memory import Space
 from remnic.store import rows
+from remnic.store.journal import journal_mode_for
 from remnic.store.sql import SPACE_ID, Store
 from remnic.store.sqlite_copies import UNWRITABLE, checked_copy, copy_in_memory, outdate_indexes
 from remnic.store.sqlite_schema import copy_database, ensure_schema
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from remnic.store.segment import Segment
 
 FILE_NAME = "remnic.db"
+_GRANTS = ("token", "sync-kept", "link")
 _WAIT_FOR_WRITERS_S = 120
 _WAIT_FOR_READERS_MS = 3000
 RESTORE_ADVICE = (
@@ -106,6 +108,8 @@ class SqliteStore(Store):
         try:
             connection.set_busy_timeout(_patience_ms())
             ensure_schema(connection, self.path)
+            if (mode := journal_mode_for(self.path.parent)) != "wal":
+                connection.pragma("journal_mode", mode)
         except BaseException:
             connection.close()
             raise
@@ -178,6 +182,18 @@ class SqliteStore(Store):
             indexes = self._indexes.get(connection, list(filter(None, ids)), probe.model)
         return [part for index in indexes for part in index.parts]
 
+    def set_record(self, kind: str, key: str, value: Any) -> None:
+        """That a grant has ended is also noted outside the store, where no restore can undo it."""
+        super().set_record(kind, key, value)
+        if kind in _GRANTS and value is None:
+            self._ending_of(kind, key).parent.mkdir(exist_ok=True)
+            self._ending_of(kind, key).touch()
+        elif kind in _GRANTS:
+            self._ending_of(kind, key).unlink(missing_ok=True)
+
+    def _ending_of(self, kind: str, key: str) -> Path:
+        return self.path.parent / "ended" / f"{kind}{rows.digest(key):+x}"
+
     def revisions(self) -> dict[Space, tuple[int, int]]:
         """Return for each space what differs after any write to it."""
         found = self._execute("SELECT namespace, project, branch, id, revision FROM spaces")
@@ -196,6 +212,9 @@ class SqliteStore(Store):
             kept = self._set_aside()
             with self._connection(to_write=True) as connection:
                 outdate_indexes(copy)
+                for kind, key in copy.execute("SELECT kind, key FROM records").fetchall():
+                    if kind in _GRANTS and self._ending_of(str(kind), str(key)).exists():
+                        copy.execute("DELETE FROM records WHERE kind = ? AND key = ?", (kind, key))
                 # Through SQLite and not by copying the file, so that other processes are safe.
                 with connection.backup("main", copy, "main") as restoring:
                     restoring.step()

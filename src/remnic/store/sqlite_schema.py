@@ -6,6 +6,7 @@ from pathlib import Path
 
 import apsw
 
+from remnic.store.journal import journal_mode_for
 from remnic.store.sql import newer_store
 
 MIGRATIONS = [
@@ -80,7 +81,7 @@ def ensure_schema(connection: apsw.Connection, path: Path) -> None:
         version = version_of(connection, path)
         if 0 < version < len(MIGRATIONS):
             copy_database(connection, path.with_name(f"{path.stem}-schema{version}.backup"))
-        connection.pragma("journal_mode", "wal")
+        connection.pragma("journal_mode", journal_mode_for(path.parent))
         migrate(connection, version)
 
 
