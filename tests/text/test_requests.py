@@ -48,3 +48,9 @@ def test_a_request_that_cannot_be_saved_is_not_lost_in_silence(api, home):
     write(home, {".config/remnic/config.json": "{"})
     assert "could not save" in Session(api).prompt("remember that we use pnpm")
     assert Session(api).prompt("fix the build") == ""
+
+
+def test_the_agent_is_told_of_a_near_memory(api, either_way):
+    older = at(api).remember("The next release is 1.53.0, planned for March.")
+    told = Session(api).prompt("remember that the next release is 1.52.2, not 1.53.0")
+    assert f'close to {older.id}, "The next release' in told

@@ -20,7 +20,10 @@ from remnic.scope.resolve import Declared, Location
 from remnic.scope.rules import describe, effective_namespace
 from remnic.store.sql import Store
 from remnic.text.display import shorten
+from remnic.turns import live
 from remnic.workspace import Workspace
+from remnic.writing import editing
+from remnic.writing.authority import check_may_replace
 from remnic.writing.saving import Saved, save
 
 if TYPE_CHECKING:
@@ -133,22 +136,35 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         elif workspace.scope.project_id:
             level = "branch" if space.branch else "project"
     caller.check_write(level)
+    scrub, cues = live.guard_of_recent(workspace).scrub, given.when or ()
     saved = save(
         workspace,
-        given.content,
+        scrub(given.content),
         source="agent",
         category=given.category or "fact",
         refs=[*(given.entity_refs or ()), *filter(None, [given.entity_ref])],
         tags=given.tags or (),
-        when=[given.when] if isinstance(given.when, str) else given.when or (),
+        when=list(map(scrub, [cues] if isinstance(cues, str) else cues)),
         always=bool(given.always),
         level=level,
         supersedes=given.supersedes,
         dry_run=bool(given.dry_run),
     )
-    if saved.is_new and not given.dry_run and not workspace.stores.shared_only:
-        notices.add(workspace, notices.about_saving(saved.memory))
+    if saved.is_new and not given.dry_run:
+        notices.add(workspace, notices.about_saving(saved.memory, saved.replaced))
+    elif saved.replaced and saved.replaced.status == "active":
+        notices.add(workspace, notices.about_retiring(saved.replaced))
     return saved
+
+
+def forget(caller: Caller, workspace: Workspace, given: arguments.ById) -> Memory:
+    caller.check_write()
+    holder, memory = find(workspace, given, given.memory_id, or_forgotten=True)
+    check_may_replace("agent", memory, workspace.author)
+    forgotten = editing.forget(holder, memory)
+    if memory.status == "active":
+        notices.add(workspace, notices.about_retiring(memory))
+    return forgotten
 
 
 def find(

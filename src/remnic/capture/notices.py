@@ -1,5 +1,6 @@
 """Lines that tell the user what was saved. They are for the client's screen, never the model."""
 
+from collections import Counter
 from contextlib import suppress
 
 from remnic import registry
@@ -26,12 +27,32 @@ def take(workspace: Workspace) -> list[str]:
     return workspace.stores.sessions.take_notices(registry.log_key(workspace.scope))
 
 
-def about_saving(memory: Memory) -> str:
-    return f"Remnic saved {_named(memory)}. Undo: remnic forget {memory.id}"
+def about_saving(memory: Memory, replaced: Memory | None = None) -> str:
+    who = "An agent" if memory.source == "agent" else "Remnic"
+    if not replaced:
+        return f"{who} saved {_named(memory)}. Undo: remnic forget {memory.id}"
+    undo = f"remnic forget {memory.id} --restore"
+    return f"{who} saved {_named(memory)} in place of {_named(replaced)}. Undo: {undo}"
+
+
+def about_retiring(memory: Memory) -> str:
+    return f"An agent retired {_named(memory)}. Undo: remnic restore {memory.id}"
 
 
 def _named(memory: Memory) -> str:
     quoted = f'"{shorten(one_line(memory.content[:400]), 60)}"'
     if memory.source in NOTES:
-        return "a note of this turn"
+        return "a note of a turn"
     return f"the standing rule {quoted}" if memory.always else quoted
+
+
+def about_other_repositories(turns: Counter[str]) -> str:
+    costliest = ", ".join(f"{name} ({number:,})" for name, number in turns.most_common(3))
+    return (
+        f"Turns kept without the agent's words, after a look into another repository: {costliest}"
+    )
+
+
+MAY_QUOTE = (
+    "If one may be quoted here, name it: `remnic config set capture.mayQuote PATTERN --repo`."
+)

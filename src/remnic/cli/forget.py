@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from remnic.cli.invocation import Invocation
+from remnic.cli.invocation import Invocation, tell
 from remnic.cli.options import Anywhere, Id
 from remnic.text import display
 from remnic.writing import editing
@@ -15,11 +15,14 @@ def forget(
     run: Invocation,
     memory_id: Id,
     purge: Annotated[bool, Option("--purge", help="Erase it for good.")] = False,
+    undo: Annotated[bool, Option("--restore", help="Restore what it superseded.")] = False,
     anywhere: Anywhere = False,
 ) -> None:
     """Stop recalling a memory."""
     workspace = run.workspace()
     store, memory = workspace.find(memory_id, anywhere=anywhere)
+    for older in editing.take_back(workspace, store, memory) if undo else ():
+        tell(f"Restored {older.id}.")
     if purge:
         report_purge(run, purge_memory(workspace.stores, store, memory))
     else:

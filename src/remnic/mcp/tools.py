@@ -11,7 +11,6 @@ from remnic.recall import block
 from remnic.scope.rules import describe, effective_namespace
 from remnic.text.display import json_text
 from remnic.workspace import Workspace
-from remnic.writing import editing
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,7 @@ def _get(caller: Caller, given: Mapping[str, Any]) -> str:
 def _forget(caller: Caller, given: Mapping[str, Any]) -> str:
     asked = arguments.ById.model_validate(given)
     workspace = operations.workspace_for(caller, asked)
-    caller.check_write()
-    memory = editing.forget(*operations.find(workspace, asked, asked.memory_id, or_forgotten=True))
+    memory = operations.forget(caller, workspace, asked)
     where = f"{describe(workspace.scope)} ({memory.namespace})"
     return _said(f"Forgot [{memory.id}] in {where}. The user can undo it with `remnic restore`.")
 

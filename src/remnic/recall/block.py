@@ -126,7 +126,9 @@ def _labels(scope: Scope, memory: Memory, most_refs: int) -> list[str]:
         labels.append(f'{label} from the user\'s words "{shorten(memory.quote, 200)}"')
     elif label:
         labels.append(label)
-    elif memory.namespace == "global":
+    elif memory.always and policy(memory.source).writer == "agent":
+        labels.append("set by an agent, not by the user")
+    if memory.namespace == "global":
         labels.append("all projects")
     refs = [ref for ref in memory.entity_refs if ref not in memory.content[:_LONGEST_TEXT]]
     if refs:

@@ -9,28 +9,34 @@ _WORD = re.compile(r"(?=([\u3040-\u9fff\uac00-\ud7af]{2}))|([^\W_\u3040-\u9fff\u
 _MOST_WORDS = 2000
 
 
-def _split(text: str) -> tuple[str, str, bool]:
-    """Return what is outside the tags, what is inside, and whether the last is still open."""
-    outside: list[str] = []
-    inside: list[str] = []
-    depth = done = 0
+def _split(text: str, open_tag_hides: bool = True) -> tuple[str, str]:
+    """Return what is outside the tags, and what is inside."""
+    opened, spans = list[int](), list[tuple[int, int]]()
     for tag in _TAG.finditer(text):
         if text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]:
             continue
-        (inside if depth else outside).append(text[done : tag.start()])
-        depth, done = max(depth + (-1 if tag[1] else 1), 0), tag.end()
-    (inside if depth else outside).append(text[done:])
-    return "".join(outside), "\n".join(inside), bool(depth)
+        if not tag[1]:
+            opened.append(tag.start())
+        elif opened:
+            spans.append((opened.pop(), tag.end()))
+    spans += [(opened[0], len(text))] if opened and open_tag_hides else []
+    outside, inside, done = [], [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            outside.append(text[done:start])
+            inside.append(_TAG.sub("\n", text[start:end]))
+            done = end
+    return "".join([*outside, text[done:]]), "\n".join(inside)
 
 
-def without_private(text: str) -> str:
-    """A tag that is never closed hides the rest. One that stands in backticks is only a word."""
-    return _split(text)[0]
+def without_private(text: str, *, open_tag_hides: bool = True) -> str:
+    """A tag in backticks is only a word, and so is an unclosed one in a deliberate save."""
+    return _split(text, open_tag_hides)[0]
 
 
 def private_words(text: str) -> list[str]:
     """Return each private passage, and its words that could give it away."""
-    outside, inside, _ = _split(text)
+    outside, inside = _split(text)
     if not inside:
         return []
     public = outside.lower()

@@ -6,10 +6,10 @@ from remnic.memory import Memory, space_of
 from remnic.recall.ranking import best_rows
 from remnic.store.evidence import Probe, concatenate
 from remnic.store.sql import Store
-from remnic.store.types import Embedding
+from remnic.store.types import Embedding, Trait
 from remnic.text.terms import codes, overlap, terms
 
-_SAME_MEANING, _SAME_WORDS = 0.85, 0.6
+_SAME_MEANING, _SAME_WORDS = 0.72, 0.4
 
 _MOST_TERMS = 100
 
@@ -30,7 +30,8 @@ def near_duplicate(store: Store, memory: Memory, embedding: Embedding | None) ->
         found.length + len(own) + 1
     )
     likeness = np.where(np.isnan(found.cosine), shared, found.cosine)
-    cosines = {found.ids[row]: found.cosine[row] for row in best_rows(likeness, 3)}
+    lasting = found.having(Trait.CUED) | ~found.having(Trait.AUTOMATIC)  # no notes or commits
+    cosines = {found.ids[row]: found.cosine[row] for row in best_rows(likeness, 3, lasting)}
 
     near = [
         other

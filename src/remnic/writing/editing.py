@@ -4,29 +4,33 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from remnic.errors import ConflictError, NotFoundError, RemnicError
-from remnic.memory import GLOBAL, Memory, Space, changed, just_after, space_fields, space_of
+from remnic.memory import (
+    GLOBAL,
+    Memory,
+    Space,
+    changed,
+    original_of,
+    space_fields,
+    space_of,
+)
 from remnic.recall.indexing import fill_vectors
-from remnic.scope.rules import projects_in
+from remnic.scope.rules import projects_in, with_aliases
 from remnic.sources import policy
 from remnic.store.sql import Store
 from remnic.store.types import Selection
-from remnic.text.private import without_private
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
 from remnic.writing.refs import with_refs
 from remnic.writing.saving import merged, same_text
 
 
-def _change(
-    store: Store, memory: Memory, how: Callable[[Memory], Memory], *, is_small: bool = False
-) -> Admitted:
+def _change(store: Store, memory: Memory, how: Callable[[Memory], Memory]) -> Admitted:
     """Apply a change to the memory as it is now, so that no other writer's change is undone."""
     with store.transaction(space_of(memory)):
         for present in store.get([memory.id]):
             admitted = admit(how(present))
             if admitted.memory != present:
-                small = replace(admitted.memory, updated_at=just_after(present.updated_at))
-                admitted = admitted._replace(memory=small if is_small else changed(admitted.memory))
+                admitted = admitted._replace(memory=changed(admitted.memory))
                 write(store, [admitted])
             return admitted
     raise NotFoundError(f"Memory {memory.id} was not found.")
@@ -46,6 +50,15 @@ def restore(store: Store, memory: Memory) -> Memory:
     return _change(store, memory, lambda m: replace(m, status="active", superseded_by=None)).memory
 
 
+def take_back(workspace: Workspace, store: Store, memory: Memory) -> list[Memory]:
+    """Forget a memory, and return those that it had superseded, which are active again."""
+    spaces = with_aliases(workspace.scope, space_of(memory))
+    older = list(workspace.stores.select(spaces, Selection(superseded_by=memory.id)))
+    forget(store, memory)
+    retired = (m for m in older if m.status == "superseded" and original_of(m) == m.id)
+    return [restore(*workspace.find(m.id, anywhere=True)) for m in retired]
+
+
 def keep(workspace: Workspace, store: Store, memory: Memory) -> Memory:
     """Make a memory the user's own, and a standing rule if it was waiting to be one."""
     if memory.status != "active":
@@ -54,10 +67,7 @@ def keep(workspace: Workspace, store: Store, memory: Memory) -> Memory:
             fix=f"Run `remnic restore {memory.id}` first.",
         )
     kept = _change(
-        store,
-        memory,
-        lambda m: replace(m, source="user", always=m.always or m.awaits_keep),
-        is_small=memory.awaits_keep,  # granting a teammate's rule must not undo their next edit
+        store, memory, lambda m: replace(m, source="user", always=m.always or m.awaits_keep)
     )
     return move(workspace, store, kept.memory, space_of(memory))  # it may now leave the machine
 
@@ -102,13 +112,11 @@ def edit(
         draft, kinds = admit(
             replace(
                 present,
-                content=present.content if content is None else without_private(content),
+                content=present.content if content is None else content,
                 category=category or present.category,
-                entity_refs=present.entity_refs
-                if refs is None
-                else tuple(map(without_private, refs)),
-                tags=present.tags if tags is None else tuple(map(without_private, tags)),
-                when=present.when if when is None else tuple(map(without_private, when)),
+                entity_refs=present.entity_refs if refs is None else tuple(refs),
+                tags=present.tags if tags is None else tuple(tags),
+                when=present.when if when is None else tuple(when),
                 always=present.always if always is None else always,
                 awaits_keep=present.awaits_keep and always is None,
             )

@@ -11,6 +11,7 @@ from remnic.recall.indexing import terms_of
 from remnic.store.sql import Store
 from remnic.store.types import Embedding, Entry
 from remnic.text.masking import mask_secrets
+from remnic.text.private import without_private
 
 _ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
 _CATEGORY = re.compile(r"\w[\w-]{0,39}")
@@ -41,7 +42,7 @@ def admit(memory: Memory) -> Admitted:
             raise RemnicError(f"{what} has {len(text):,} characters; the limit is {longest:,}.")
         if _UNSTORABLE.search(text):
             raise RemnicError(f"{what} holds a NUL or bytes that are not UTF-8 text.")
-        text, kinds = mask_secrets(text)
+        text, kinds = mask_secrets(without_private(text, open_tag_hides=False).strip())
         masked.extend(kinds)
         return text[:longest]
 

@@ -13,8 +13,9 @@ from remnic.scope.rules import with_aliases, write_space
 from remnic.sources import Source, policy
 from remnic.store.sql import Store
 from remnic.store.types import Selection
-from remnic.text.private import without_private
+from remnic.text.display import one_line, shorten
 from remnic.workspace import Workspace
+from remnic.writing.authority import check_may_replace
 from remnic.writing.gate import admit, write
 from remnic.writing.refs import with_refs
 
@@ -26,6 +27,7 @@ class Saved:
     is_new: bool = True
     similar: Memory | None = None
     cues_left_out: int = 0
+    replaced: Memory | None = None
 
     def remarks(self) -> list[str]:
         """Return what the writer should know besides the id."""
@@ -33,7 +35,8 @@ class Saved:
         if self.masked:
             remarks.append(f"Secrets were masked before saving: {', '.join(self.masked)}.")
         if self.similar:
-            remarks.append(f"It is close to {self.similar.id}; supersede that if it is outdated.")
+            near = f'{self.similar.id}, "{shorten(one_line(self.similar.content[:400]), 150)}"'
+            remarks.append(f"It is close to {near}; supersede or forget that if it is outdated.")
         if self.cues_left_out:
             remarks.append(f"It has its {MAX_CUES} cues, so {self.cues_left_out} were left out.")
         if self.memory.awaits_keep:
@@ -57,8 +60,6 @@ def save(
     supersedes: str | None = None,
     dry_run: bool = False,
 ) -> Saved:
-    content = without_private(content)
-    refs, tags, when = (list(map(without_private, labels)) for labels in (refs, tags, when))
     for echoed in echoes(workspace, content).values():
         is_here = echoed.status == "active" and space_of(echoed) in workspace.readable
         if is_here and not supersedes and not without_own_output(workspace, content).strip():
@@ -91,6 +92,8 @@ def save(
         _check_agent_write(draft)
     memory = with_refs(workspace, draft)
     older = _superseded(workspace, supersedes, memory) if supersedes else None
+    if older and source == "agent":
+        check_may_replace("agent", older[1], workspace.author)
     if dry_run:
         return Saved(memory, masked)
     embedder = workspace.embedder()
@@ -110,9 +113,10 @@ def save(
         registry.record_folder(workspace.stores.home, checkout)
     if same and same.when != memory.when and embedder:
         store.set_embeddings([(admitted.memory, embedding_of(embedder, admitted.memory))])
-    if same or older or policy(source).automatic:
+    if same or older:
         left_out = len(set(draft.when) - set(memory.when))
-        return Saved(admitted.memory, masked, is_new=not same, cues_left_out=left_out)
+        replaced = older[1] if older and older[1].id != memory.id else None
+        return Saved(admitted.memory, masked, not same, cues_left_out=left_out, replaced=replaced)
 
     from remnic.writing.duplicates import near_duplicate  # numpy, which `list` must not wait for
 
@@ -165,14 +169,18 @@ def same_text(store: Store, memory: Memory) -> Memory | None:
 
 def merged(kept: Memory, repeated: Memory) -> Memory:
     """Add a repetition's refs, tags and cues. Said on purpose, a learned memory stops being one."""
+    # An agent may propose that someone else's words become a rule, and may not make them one.
+    only_proposes = repeated.source == "agent" != kept.source
+    always = kept.always or (repeated.always and not only_proposes)
+    is_adopted = policy(kept.source).automatic and not (only_proposes and kept.always)
     memory = replace(
         kept,
         entity_refs=tuple(dict.fromkeys([*kept.entity_refs, *repeated.entity_refs])),
         tags=tuple(dict.fromkeys([*kept.tags, *repeated.tags])),
         when=tuple(dict.fromkeys([*kept.when, *repeated.when]))[:MAX_CUES],
-        always=kept.always or repeated.always,
-        awaits_keep=(kept.awaits_keep or repeated.awaits_keep) and not kept.always,
+        always=always,
+        awaits_keep=(kept.awaits_keep or repeated.awaits_keep or repeated.always) and not always,
         anchors={**kept.anchors, **repeated.anchors},
-        source=repeated.source if policy(kept.source).automatic else kept.source,
+        source=repeated.source if is_adopted else kept.source,
     )
     return memory if memory == kept else changed(memory)
