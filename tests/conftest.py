@@ -82,13 +82,16 @@ def make_repo(home, request):
         request.getfixturevalue("either_git")  # before the first commit
     numbers = itertools.count()
 
-    def make(origin=None, files=None, name=None):
+    def make(origin=None, files=None, name=None, born="2025-01-01"):
         folder = home / (name or f"repo{next(numbers)}")
         folder.mkdir(parents=True, exist_ok=True)
         git(folder, "init", "-q")
         if origin:
             git(folder, "remote", "add", "origin", origin)
-        commit(folder, files, f"Start {folder.name}")
+        with pytest.MonkeyPatch.context() as patch:
+            for whose in ("AUTHOR", "COMMITTER") if born else ():
+                patch.setenv(f"GIT_{whose}_DATE", f"{born}T00:00:00Z")
+            commit(folder, files, f"Start {folder.name}")
         return folder
 
     return make

@@ -95,6 +95,8 @@ class Hook(NamedTuple):
     has_a_model: bool = False
     """The client's own CLI can distil the session."""
     transcript: str = ""
+    past: "Callable[[], Transcript | None] | None" = None
+    """Opens that transcript, if it is of a kind that can be read."""
 
 
 @dataclass(frozen=True, kw_only=True)

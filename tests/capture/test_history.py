@@ -71,3 +71,13 @@ def test_undo_spares_what_the_user_has_reworded(history, cli):
     cli(history, "edit", at(history).list()[0].id, "My own words.")
     cli(history, "learn", "--undo")
     assert texts(at(history).list()) == ["My own words."]
+
+
+def test_a_release_that_also_changes_other_files_is_skipped(api, cli):
+    files = dict.fromkeys(["ChangeLog", "AUTHORS", "configure.ac"], "x")
+    commit(
+        api,
+        files,
+        "2025.04.25, Version 1.51.0 (Stable)\n\nChanges since version 1.50.0:\n* a b c d",
+    )
+    assert cli(api, "learn")["learned"] == 0

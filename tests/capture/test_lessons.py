@@ -184,13 +184,13 @@ def test_past_the_daily_limit_sessions_wait(api, llm, cli):
         (lambda llm: configure(distill__command=["yes"]), "more than 2 MB"),
     ],
 )
-def test_a_bad_cli_costs_a_line_in_doctor_and_three_tries(api, llm, cli, monkeypatch, fault, line):
+def test_a_bad_cli_costs_a_line_in_doctor_and_no_session(api, llm, cli, monkeypatch, fault, line):
     monkeypatch.setattr(call, "TIMEOUT_S", 0.5 if "answer" in line else 60)
     fault(llm)
     Session(api).talk(SAID, "Yes.")
     assert [line in cli.fails(api, "distill") for _ in range(3)] == [True] * 3
     assert line in cli.text(api, "doctor")
-    assert cli(api, "distill")["waiting"] == 0
+    assert SAID in cli.text(api, "distill", "--dry-run")
 
 
 @pytest.mark.parametrize("whole_project", [False, True])

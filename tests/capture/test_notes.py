@@ -228,3 +228,23 @@ def test_a_plans_reasons_can_be_found_and_are_not_read_out(api):
     assert "Ops already runs zanzibar" in at(api).recall("zanzibar")[0].content
     told = Session(api, "b").start()
     assert ("following plan: Cache" in told, "zanzibar" in told) == (True, False)
+
+
+@pytest.mark.parametrize("undo", ["git checkout -- src/app.py src/pay.py", "git reset -q --hard"])
+def test_undoing_two_turns_marks_both(api, undo):
+    session = Session(api)
+    session.turn("Stream the uploads", "src/app.py")
+    session.turn("Round the taxes", "src/pay.py")
+    session.prompt("scrap it all")
+    session.shell(undo)
+    session.stop()
+    assert ["scrap it all" in text for text in texts(at(api).list())] == [True] * 3
+
+
+def test_a_correction_between_two_long_messages_is_kept(api):
+    session = Session(api)
+    for words in ("Rework the ledger. " * 20, "never touch the zanzibar table", "log line " * 60):
+        session.prompt(words, prompt_id="one")
+    session.edit("src/app.py")
+    session.stop()
+    assert "never touch the zanzibar table" in at(api).list()[0].content

@@ -12,6 +12,7 @@ import pytest
 
 from tests.scripted_model import ScriptedModel
 from tests.support import (
+    API,
     BIN,
     DATA,
     Session,
@@ -142,7 +143,7 @@ def test_a_session_that_cannot_be_placed_is_skipped_with_the_reason(api, web, ma
         "its folder is gone": 1,
         "its folder is in no repository": 1,
         "Remnic or its capture is switched off there": 1,
-        "its folder now holds other files": 3,
+        "its folder may now hold another repository": 3,
     }
     assert (files_holding("zanzibar"), len(at(web).list()), len(at(api).list())) == ([], 1, 2)
 
@@ -310,3 +311,48 @@ def test_a_rule_and_a_new_branch_in_one_turn_and_a_pasted_line_are_as_live(api, 
         {(n["scopeBranch"], n["content"]) for n in notes(cli, r)} for r in (api, web)
     )
     assert (replayed, len(lived)) == (lived, 3)
+
+
+@pytest.mark.parametrize("how", ["a new history", "an old one, cloned since", "without its commit"])
+def test_a_folder_that_now_holds_another_repository_is_skipped(make_repo, cli, home, how):
+    repo = make_repo(
+        API, {"src/index.ts": ""}, born=None if how == "a new history" else "2025-01-01"
+    )
+    if "cloned" in how:
+        git(home, "clone", "-q", repo, repo := home / "clone")
+    past = Claude(repo).turn("Rework the zanzibar", "src/index.ts", answer=None)
+    if "commit" in how:
+        past.tool("Bash", {"command": "git commit -am x"}, "[main 1a2b3c4] x")
+    assert (learn(cli, repo)["skipped"], at(repo).list()) == (1, [])
+
+
+def test_a_new_clone_that_has_the_sessions_commit_is_its_repository(api, cli, home):
+    git(home, "clone", "-q", api, clone := home / "clone")
+    past = Claude(clone).turn("Add retries", "gone.py", answer=None)
+    past.tool(
+        "Bash",
+        {"command": "git commit -am x"},
+        f"[main {git(api, 'rev-parse', '--short', 'HEAD')}] x",
+    )
+    Claude(clone, "later", 2).turn("Round the taxes", "src/pay.py")
+    assert learn(cli, clone)["learned"] == 2
+
+
+def test_a_purged_request_does_not_come_back_in_a_note_or_a_request(api, cli):
+    configure(distill__enabled=True)
+    asked = "remember that the vault is in zanzibar"
+    Claude(api).turn(asked, "src/app.py", answer="Noted: zanzibar.").turn(
+        "Round the taxes", "src/pay.py"
+    )
+    cli(api, "forget", at(api).remember("The vault is in zanzibar.").id, "--purge")
+    assert (learn(cli, api)["learned"], files_holding("zanzibar")) == (1, [])
+
+
+def test_the_counts_are_true_past_the_cap_and_after_a_purge(api, cli, monkeypatch):
+    monkeypatch.setattr("remnic.capture.notes.MOST_KEPT", {"work": 2, "finding": 2})
+    for day in range(3):
+        Claude(api, str(day), day).turn(f"Ledger step {day}", "src/app.py")
+    report = learn(cli, api)
+    assert (report["learned"], report["pastTheCap"], len(at(api).list())) == (2, 1, 2)
+    cli(api, "projects", "purge", api, "--yes")
+    assert learn(cli, api)["reasons"] == {"its project has been purged since": 3}

@@ -226,11 +226,15 @@ def test_codexs_plan_is_read_from_its_transcript(api, home):
     assert plan["text"] in at(api).list()[0].content
 
 
-def test_a_file_that_another_session_edits_meanwhile_is_not_this_ones(api):
+@pytest.mark.parametrize("by_shell", [False, True])
+def test_a_file_that_another_session_edits_meanwhile_is_not_this_ones(api, by_shell):
     testing, editing = Session(api, "a"), Session(api, "b")
     testing.prompt("Regenerate the client")
     time.sleep(0.02)
-    editing.turn("Round the taxes", "src/pay.py")
+    editing.prompt("Round the taxes")
+    time.sleep(0.02)
+    editing.shell("echo x >> src/pay.py") if by_shell else editing.edit("src/pay.py")
+    editing.stop()
     testing.shell("python3 -c \"open('client' + '.py', 'w')\"")
     testing.stop()
     assert {m.session: m.entity_refs for m in at(api).list()} == {

@@ -11,12 +11,15 @@ from remnic.errors import RemnicError, StoreError
 from remnic.memory import Memory
 from remnic.scope.names import Project
 from remnic.scope.resolve import Declared
+from remnic.scope.rules import write_space
+from remnic.sources import NOTES
 from remnic.store.turn_log import Author
+from remnic.store.types import Selection
 from remnic.turns import live
 from remnic.turns.branches import branch_of
 from remnic.turns.turn import Turn, turn_from_json
 from remnic.workspace import Workspace, open_workspace
-from remnic.writing.learning import unlearn
+from remnic.writing.learning import learn, unlearn
 
 _MOST_DRAFTS = 50
 _SHARE_OF_TIME = 0.4
@@ -63,11 +66,27 @@ def _store(workspace: Workspace, author: Author, turn: Turn) -> Memory | None:
         unlearn(there.stores.local, [note_id])
         return None
     with home.stores.local.transaction():
+        _scrub_earlier_turns(home, author.session)
         digest.enqueue(home, author, [turn])
         if note := notes.leave_note(home, author.session, turn, note_id):
             key = registry.digest_of(author.session)
             home.stores.local.set_record(registry.NOTED, key, {"client": author.client})
+    if turn.answer is not None:
+        home.stores.sessions.add_looks(registry.log_key(home.scope), turn.others)
     return note
+
+
+def _scrub_earlier_turns(home: Workspace, session: str) -> None:
+    """A value may have been said in passing before a later turn showed it to be secret."""
+    store, queue, guard = home.stores.local, home.stores.queue, live.load(home, session).guard
+    if not guard.secrets:
+        return
+    for note in list(
+        store.select(write_space(home.scope), Selection(sources=NOTES, session=session))
+    ):
+        learn(store, replace(note, content=guard.scrub(note.content)))
+    for job in (job for job in queue.jobs() if job.session == session):
+        queue.add(job, [digest.scrubbed(turn, guard) for turn in queue.turns(job)])
 
 
 def home_of(workspace: Workspace, turn: Turn) -> Workspace | None:

@@ -136,9 +136,12 @@ def explanation(commit: Commit) -> str | None:
 
 
 def _is_a_release(commit: Commit) -> bool:
-    """Whatever its subject, it changes a changelog and at most the files that state a version."""
+    """It changes a changelog, and either names a version or changes only files that state one."""
     names = [path for path in commit.files or () if not _STATES_A_VERSION.search(path)]
-    return bool(names) and all(map(_CHANGELOG.search, names))
+    names_a_version = re.search(
+        r"\d\.\d+\.\d|(?i:version|release) v?\d", commit.message.partition("\n")[0]
+    )
+    return bool(names) and (any if names_a_version else all)(map(_CHANGELOG.search, names))
 
 
 def _target(workspace: Workspace) -> tuple[Checkout, Space]:

@@ -50,7 +50,7 @@ def _short_code(block: re.Match[str]) -> str:
 
 def _ask(*said: str) -> str:
     gists = (gist("\n".join(parse_diff(words).prose), _LONGEST_ASK) for words in said)
-    return both_ends(" / ".join(filter(None, gists)), _LONGEST_ASK)
+    return both_ends(" / ".join(filter(None, gists)), 4 * _LONGEST_ASK)
 
 
 def asked(turn: Turn) -> str:
@@ -142,15 +142,21 @@ def _notes_before(
 def _undone_by(
     turn: Turn, earlier: Iterator[Memory], session: str
 ) -> Iterator[tuple[Memory, list[str]]]:
-    """Yield the latest note whose files the turn put back or removed, with those files."""
-    restored = turn.texts("restore")
+    """Yield each note that has the latest change to a file which the turn put back or removed."""
+    restored, found, commits = turn.texts("restore"), set[str](), set[str | None]()
     for note in earlier if restored else ():
-        # A whole folder tells too little to be held against another session's work.
-        wide = [f"{path}/".lstrip("/") for path in restored if note.session == session]
-        files = [ref for ref in note.entity_refs if ref in restored or ref.startswith(tuple(wide))]
+        # A whole folder tells nothing of another session's work, nor of what has been committed.
+        is_own = note.session == session and commits <= {note.commit}
+        folders = tuple(f"{path}/".lstrip("/") for path in restored if is_own)
+        files = [
+            r
+            for r in note.entity_refs
+            if r not in found and (r in restored or r.startswith(folders))
+        ]
         if files and note.category == WORK and note.status == "active":
+            found.update(files)
+            commits.add(note.commit)
             yield note, files
-            return
 
 
 def _with_follow_up(note: Memory, turn: Turn, files: list[str]) -> Memory:

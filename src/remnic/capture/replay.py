@@ -1,7 +1,6 @@
 """Turn past sessions into notes, once, and take that back."""
 
 import math
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,23 +13,20 @@ from remnic.capture.endings import home_of, store_cut_off
 from remnic.capture.lessons import digest
 from remnic.errors import RemnicError
 from remnic.events import Transcript
+from remnic.git import GitError
 from remnic.memory import Json, Space, space_of
 from remnic.scope.names import Project
 from remnic.scope.rules import project_in, write_space
 from remnic.store.turn_log import Author
 from remnic.turns import past
 from remnic.turns.placing import Home, Placer, UnplacedError
+from remnic.turns.provenance import Verdict, judge
 from remnic.turns.turn import Turn
 from remnic.workspace import Workspace
 from remnic.writing.learning import unlearn
 from remnic.writing.unwanted import Unwanted
 
-_REUSED = "its folder now holds other files"
-_LEAST_SHARE_PRESENT = 0.34
-_IN_ANY_REPOSITORY = frozenset(
-    ".gitignore AGENTS.md CHANGELOG.md CLAUDE.md Dockerfile LICENSE Makefile README.md"
-    " package.json pyproject.toml".split()
-)
+_REUSED = "its folder may now hold another repository"
 
 
 @dataclass
@@ -38,6 +34,8 @@ class Replayed:
     sessions: int = 0
     known: int = 0
     notes: Counter[Space] = field(default_factory=Counter)
+    others: Counter[str] = field(default_factory=Counter)
+    """How many turns lost the agent's words to each other repository."""
     past_the_cap: int = 0
     """Notes that were made and then dropped, since a project keeps only its newest."""
     skipped: dict[str, list[Transcript]] = field(default_factory=lambda: defaultdict(list))
@@ -65,7 +63,7 @@ class Replay:
         self._records: dict[str, Json] = self._store.records(registry.REPLAYED)
         self._owners = {t: key for key, record in self._records.items() for t in record["turns"]}
         self._reused_at: dict[Path, float] = defaultdict(lambda: -math.inf)
-        self._confirmed: set[Path] = set()
+        self._proven_at: dict[Path, float] = defaultdict(lambda: math.inf)
         self._made: list[str] = []
         self._lineage = past.Lineage()
         self.accepted: list[tuple[Transcript, Home]] = []
@@ -76,17 +74,17 @@ class Replay:
         placed, unproven = list(self._placed(found)), []
         self._lineage = past.Lineage(placed)
         for done, (transcript, home) in enumerate(placed, 1):
-            if not self._replay(transcript, home, on_trust=False):
-                unproven.append((transcript, home))
+            if verdict := self._replay(transcript, home, on_trust=False):
+                unproven.append((transcript, home, verdict))
             progress(done, len(placed))
-        # A session that touched no telling file is judged by the others in its folder.
-        for transcript, home in unproven:
-            reused_at = self._reused_at[home.root]
-            is_in_doubt = reused_at > -math.inf and home.root not in self._confirmed
-            if is_in_doubt or transcript.started <= reused_at:
-                self.report.skipped[_REUSED].append(transcript)
-            else:
+        # A session that proves nothing is judged by the others in its folder.
+        for transcript, home, verdict in unproven:
+            reused_at, proven_at = self._reused_at[home.root], self._proven_at[home.root]
+            is_undisputed = verdict == "likely" and reused_at == -math.inf
+            if is_undisputed or proven_at <= transcript.started:
                 self._replay(transcript, home, on_trust=True)
+            else:
+                self.report.skipped[_REUSED].append(transcript)
         self.report.notes.update(map(space_of, self._store.get(self._made)))
         if any(
             self.report.notes[space] >= min(notes.MOST_KEPT.values()) for space in self.report.notes
@@ -117,8 +115,8 @@ class Replay:
             else:
                 yield transcript, home
 
-    def _replay(self, transcript: Transcript, home: Home, *, on_trust: bool) -> bool:
-        """Return False if nothing shows that the folder is still the same repository."""
+    def _replay(self, transcript: Transcript, home: Home, *, on_trust: bool) -> Verdict | None:
+        """Return a verdict if nothing proves that the folder is still the same repository."""
         key, size = registry.digest_of(transcript.session), _stat(transcript.path)[0]
         record = self._records.get(key, {})
         try:
@@ -128,25 +126,22 @@ class Replay:
                 self.report.known += 1
             else:
                 session = self._lineage.read(transcript, home)
-                if not (on_trust or transcript.origin or self._proves(transcript, home, session)):
-                    return False
+                is_known = on_trust or transcript.origin or record
+                verdict = "proven" if is_known else judge(home.root, transcript.started, session)
+                if verdict == "another":
+                    self._reused_at[home.root] = max(self._reused_at[home.root], transcript.started)
+                    raise UnplacedError(_REUSED)
+                if verdict != "proven":
+                    return verdict
                 self._save(transcript, home, session.turns, record | {"size": size})
-        except (UnplacedError, OSError) as error:
+        except (UnplacedError, OSError, GitError) as error:
             reason = str(error) if isinstance(error, UnplacedError) else "its file cannot be read"
             self.report.skipped[reason].append(transcript)
-            return True
+            return None
         if home.is_there and not on_trust:
-            self._confirmed.add(home.root)
+            self._proven_at[home.root] = min(self._proven_at[home.root], transcript.started)
         self.accepted.append((transcript, home))
-        return True
-
-    def _proves(self, transcript: Transcript, home: Home, session: past.Past) -> bool:
-        """Tell whether the session's files show that this is the repository that it was in."""
-        present = sum(os.path.lexists(home.root / name) for name in session.touched)
-        if present < _LEAST_SHARE_PRESENT * len(session.touched):
-            self._reused_at[home.root] = max(self._reused_at[home.root], transcript.started)
-            raise UnplacedError(_REUSED)
-        return not session.touched <= _IN_ANY_REPOSITORY
+        return None
 
     def _own_turns(self, session: str, turns: Sequence[Turn], since: float) -> dict[str, Turn]:
         """Return them by keys that are the same for a turn and for its copy in a fork."""
@@ -191,6 +186,9 @@ class Replay:
             }
             store.set_record(registry.REPLAYED, key, self._records[key])
         self._made += made
+        others = [other for turn in new.values() for other in turn.others]
+        self.report.others.update(others)
+        home.workspace.stores.sessions.add_looks(registry.key_of(home.project), others)
         self.report.known += is_noted
         self.report.sessions += not is_noted
 

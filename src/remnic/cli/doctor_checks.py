@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from remnic import daemon_control
+from remnic.capture import notices
 from remnic.config import Config, default_file, load_user_config
 from remnic.connectors import clients
 from remnic.connectors.wiring import installed_commands
@@ -16,6 +17,7 @@ from remnic.memory import DEFAULT
 from remnic.projects import branches, links
 from remnic.recall.indexing import vector_label
 from remnic.recall.rules import standing_rules
+from remnic.registry import log_key
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
 from remnic.store.routing import Stores
@@ -102,6 +104,8 @@ def _out_of_sight(workspace: Workspace) -> Iterator[Check]:
             f"Standing rules past recall.rulesBudgetChars, recalled like any memory: {ids}",
             "Shorten some, raise the budget, or run `remnic edit ID --no-always`.",
         )
+    if looks := stores.sessions.looks(log_key(scope)):
+        yield Check("note", notices.about_other_repositories(looks), notices.MAY_QUOTE)
     if scope.linked:
         yield Check("ok", f"Linked to {', '.join(map(str, scope.linked))}")
     for offer in links.offers(workspace):
@@ -180,5 +184,5 @@ def _distilling(config: Config) -> Iterator[Check]:
         "ok", f"Distilling: on, {display.count(len(stores.queue.jobs()), 'session')} waiting"
     )
     for problem in stores.sessions.call_problems():
-        fix = "A session is tried three times, an hour apart; `remnic distill` tries now."
+        fix = "`remnic distill` tries again now. If it needs a key, name that in distill.env."
         yield Check("warning", f"Distilling: the last call failed. {problem}", fix)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import typer
 
+from remnic.capture import notices
 from remnic.capture import replay as replaying
 from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.connectors.clients import CLIENTS, past_sessions
@@ -30,6 +31,8 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
         *(f"  {number:>5,} in {project}" for project, number in by_project.most_common()),
         *(f"  {number:>5,} skipped: {reason}" for reason, number in reasons.most_common()),
     ]
+    if report.others:
+        lines.append(f"{notices.about_other_repositories(report.others)}. {notices.MAY_QUOTE}")
     if report.past_the_cap:
         lines.append(
             f"{report.past_the_cap:,} older notes were not kept: a project keeps its newest."
@@ -42,6 +45,8 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
             "skipped": reasons.total(),
             "reasons": reasons,
             "projects": by_project,
+            "pastTheCap": report.past_the_cap,
+            "otherRepositories": report.others,
             "distillCalls": queued,
         },
         "\n".join(lines),

@@ -96,7 +96,7 @@ class Client:
     model_call: Callable[[Path, Path], ModelCall] | None = None
     """Given its own folder and a scratch one, how to ask its model with no hooks or tools."""
     transcripts: Callable[[], Iterable[Transcript]] = tuple
-    transcript_at: Callable[[Path], Transcript | None] = lambda _: None
+    transcript_at: Callable[[Path], Transcript | None] | None = None
     recognises: Callable[[Payload], bool] = lambda _: False
     """For a client that also runs the hooks in another client's config."""
 

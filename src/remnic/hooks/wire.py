@@ -1,8 +1,11 @@
 """A client's bytes to an event, and a reply to the client's bytes. It imports nothing slow."""
 
 import json
+import os
 import time
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from remnic.connectors.clients import CLIENTS
 from remnic.decoding import text_of
@@ -25,11 +28,17 @@ def parse(client_name: str, payload: bytes) -> Event | None:
     client = next((c for c in CLIENTS.values() if c.recognises(fields)), CLIENTS[client_name])
     if not (event := client.parse_event(fields)):
         return None
+    path = Path(event.hook.transcript)
+    past = (
+        partial(client.transcript_at, path)
+        if client.transcript_at and os.path.isfile(path)
+        else None
+    )
     return replace(
         event,
         client=client.name,
         hook=event.hook._replace(
-            tells_the_user=bool(client.message_key), has_a_model=bool(client.model_call)
+            tells_the_user=bool(client.message_key), has_a_model=bool(client.model_call), past=past
         ),
         # Without a session's id, one event must not silence another.
         session=printable(event.session[:200]) or f"unnamed {time.time_ns()}",

@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from remnic.errors import StoreError
+from remnic.events import Event, Prompted, Stopped
 from remnic.memory import Memory
 from remnic.recall.block import inert, without_blocks
 from remnic.workspace import Workspace
@@ -37,3 +39,13 @@ def without_own_output(workspace: Workspace, text: str) -> str:
     for line in echoes(workspace, text):
         text = text.replace(line, "")
     return text
+
+
+def without_echoes(workspace: Workspace, event: Event) -> Event:
+    """Leave out the memories that a prompt or an answer only repeats."""
+    match event.what:
+        case Prompted(text) as prompt:
+            return replace(event, what=prompt._replace(text=without_own_output(workspace, text)))
+        case Stopped(answer):
+            return replace(event, what=Stopped(without_own_output(workspace, answer)))
+    return event

@@ -15,6 +15,7 @@ from remnic.text.display import printable, shorten
 from remnic.text.nudge import NUDGE, may_be_lasting
 from remnic.text.private import without_private
 from remnic.text.requests import NOT_SAVED, fact_to_remember, is_all_private
+from remnic.turns import live
 from remnic.writing.saving import save
 
 _MOST_NUDGES = 3
@@ -23,10 +24,14 @@ _MOST_NUDGES = 3
 def on_prompt(audience: Audience, text: str) -> None:
     workspace, event, reply = audience.workspace, audience.event, audience.reply
     prompt = without_own_output(workspace, without_private(text))
-    if workspace.config.capture and not (event.subagent or is_all_private(text)):
-        if fact := fact_to_remember(prompt):
+    is_captured = workspace.checkout and workspace.scope.namespace
+    if workspace.config.capture and not event.subagent:
+        whole = without_private(text, open_tag_hides=False)
+        if fact_to_remember(whole) != fact_to_remember(without_private(text)):
+            reply.remarks.append(f"{NOT_SAVED} Its <private> tag is never closed.")
+        elif fact := fact_to_remember(prompt):
             _remember(audience, fact)
-        elif workspace.checkout and workspace.scope.namespace and may_be_lasting(prompt):
+        elif is_captured and not is_all_private(text) and may_be_lasting(prompt):
             with reply.optional():
                 nudge(audience, NUDGE)
     with reply.optional():
@@ -54,6 +59,8 @@ def _remember(audience: Audience, fact: str) -> None:
     if audience.event.hook.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
         reply.remarks.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
         return
+    with reply.optional():
+        fact = live.load(workspace, audience.event.session).guard.scrub(fact)
     try:
         saved = save(workspace, printable(fact), source="user")
     except RemnicError as error:

@@ -2,14 +2,18 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from remnic import git
 from remnic.decoding import storable
+from remnic.events import Event, ToolRan
+from remnic.turns.shell import shell_effects
 from remnic.turns.turn import Step, Turn
+from remnic.writing.refs import relative_to
 
+_JUST_NOW_S = 2
 _BY_PRODUCT = re.compile(
     r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|[^/]+\.egg-info)/"
     r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
@@ -42,7 +46,17 @@ def _changed_between(root: Path, started: float, until: float) -> list[str]:
         paths += _uncommitted(root)
     with suppress(git.GitError):
         since = f"--since=@{int(started) - 1}"
-        paths += git.fields(root, "log", since, "--format=", "--name-only", "--no-renames", "-z")
+        paths += git.fields(
+            root,
+            "log",
+            since,
+            "HEAD",
+            "--branches",
+            "--format=",
+            "--name-only",
+            "--no-renames",
+            "-z",
+        )
     return [path for path in paths if started <= _changed_at(root / path) <= until]
 
 
@@ -50,3 +64,14 @@ def _changed_at(path: Path) -> float:
     """A deleted file has no time of its own, but its folder has."""
     info = next(filter(os.path.lexists, (path, *path.parents))).lstat()
     return info.st_mtime if os.name == "nt" else info.st_ctime  # there, ctime is the creation
+
+
+def files_written(event: Event, steps: Sequence[Step]) -> Iterator[tuple[str, str]]:
+    """Yield the root and path of each file that a tool edited, or a command named and changed."""
+    yield from ((s.site.root, s.text) for s in steps if s.site and s.kind == "edit")
+    roots = {step.site.root for step in steps if step.site and step.kind == "write"}
+    if roots and isinstance(call := event.what, ToolRan):
+        for path in shell_effects(call.command, event.folder / call.folder).maybe_written:
+            if os.path.isfile(path) and _changed_at(path) > event.at - _JUST_NOW_S:
+                names = ((root, relative_to(Path(root), str(path))) for root in roots)
+                yield from ((root, storable(name)) for root, name in names if name)

@@ -3,18 +3,23 @@
 import json
 import math
 import os
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 from remnic import git
-from remnic.events import Event, Forked, Prompted, Stopped
-from remnic.recall.echoes import without_own_output
+from remnic.errors import StoreError
+from remnic.events import Event, Forked, Prompted, Started, Stopped
+from remnic.recall.echoes import without_echoes
 from remnic.scope.checkout import checkout_holding
 from remnic.store.turn_log import Author, Kept
 from remnic.text.display import both_ends
-from remnic.turns.changes import changed_files
+from remnic.turns.changes import changed_files, files_written
 from remnic.turns.guard import Guard, guard_from_json
+from remnic.turns.past import Lineage
+from remnic.turns.placing import Placer, UnplacedError
 from remnic.turns.reducer import Answer, Fact, Request, Session, Steps, advance, cut_off
 from remnic.turns.shell import ShellEffects
 from remnic.turns.steps import facts_of
@@ -23,6 +28,8 @@ from remnic.workspace import Workspace
 
 _CLOCK_SLACK_S = 1
 _LONGEST_CONTEXT = 500
+_MOST_READ_IN_A_HOOK = 3_000_000
+_RECENT_S = 900
 
 
 class Disk:
@@ -54,20 +61,9 @@ def feed(workspace: Workspace, event: Event) -> list[Step]:
         has_stopped = isinstance(event.what, Stopped)
         facts.insert(0, _what_commands_changed(workspace, event.session, turn, has_stopped))
     author = Author(event.session, event.client, event.hook.has_a_model, event.hook.transcript)
-    inherited = _inherited(workspace, event)
-    if facts or inherited != Guard():
-        _advance(workspace, author, facts, inherited)
+    _advance(workspace, author, facts, _inherited(workspace, event))
+    workspace.stores.sessions.turns.claim(event.session, list(files_written(event, steps)))
     return steps
-
-
-def without_echoes(workspace: Workspace, event: Event) -> Event:
-    """Leave out the memories that a prompt or an answer only repeats."""
-    match event.what:
-        case Prompted(text) as prompt:
-            return replace(event, what=prompt._replace(text=without_own_output(workspace, text)))
-        case Stopped(answer):
-            return replace(event, what=Stopped(without_own_output(workspace, answer)))
-    return event
 
 
 def draft(workspace: Workspace, session: str) -> None:
@@ -104,10 +100,6 @@ def _advance(workspace: Workspace, author: Author, facts: Sequence[Fact], inheri
             if finished:
                 log.add_finished(author, finished.place.project, json.dumps(finished))
         store(workspace, author, session if session.open_turn else _between_turns(session))
-        edits = (s for fact in facts if isinstance(fact, Steps) for s in fact.steps)
-        log.claim(
-            author.session, [(s.site.root, s.text) for s in edits if s.site and s.kind == "edit"]
-        )
 
 
 def _between_turns(session: Session) -> Session:
@@ -122,18 +114,35 @@ def _between_turns(session: Session) -> Session:
 
 
 def _inherited(workspace: Workspace, event: Event) -> Guard:
-    """With no parent named, a fork may be of any of the client's sessions here."""
-    log, guard = workspace.stores.sessions.turns, Guard()
+    """Return what was in the session's context before we first heard of it."""
+    log = workspace.stores.sessions.turns
     match event.what:
-        case Forked():
-            parents = log.guards_in(workspace.scope.project or "", event.client)
+        case Forked():  # no parent is named, so it may be any of the client's sessions here
+            return _joined(log.guards_in(workspace.scope.project or "", event.client))
         case Prompted(planned_in=parent) if parent and (kept := log.get(parent)):
-            parents = [kept.guard]
-        case _:
-            parents = []
-    for each in parents:
-        guard = guard.joined(guard_from_json(each))
-    return guard
+            return guard_from_json(kept.guard)
+        case Started(is_resumed=False, context_is_new=False):
+            return Guard()
+    if log.get(event.session) or not (event.hook.past and (transcript := event.hook.past())):
+        return Guard()
+    with suppress(OSError, UnplacedError):
+        if transcript.path.stat().st_size > _MOST_READ_IN_A_HOOK:
+            return Guard(("a part of the session that was too long to check",))
+        return Lineage().read(transcript, Placer(workspace).place(transcript)).guard
+    return Guard()
+
+
+def guard_of_recent(workspace: Workspace) -> Guard:
+    """An MCP call does not say which session makes it."""
+    with suppress(StoreError):
+        if not workspace.stores.shared_only:
+            log, since = workspace.stores.sessions.turns, time.time() - _RECENT_S
+            return _joined(log.guards_in(workspace.scope.project or "", since=since))
+    return Guard()
+
+
+def _joined(guards: Sequence[str]) -> Guard:
+    return reduce(Guard.joined, map(guard_from_json, guards), Guard())
 
 
 def _what_commands_changed(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from remnic.events import Event, Prompted, Stopped, ToolRan
+from remnic.recall.echoes import without_echoes
 from remnic.registry import digest_of
 from remnic.store.turn_log import Author
 from remnic.turns import live
@@ -19,7 +20,7 @@ _OUTSIDE = Site("a folder outside the project")
 def said_here(workspace: Workspace, events: Sequence[Event]) -> Iterator[Event]:
     """A client may send a whole conversation again, after it has moved to another project."""
     here, is_here = digest_of(workspace.scope.namespace), True
-    for event in (live.without_echoes(workspace, event) for event in events):
+    for event in (without_echoes(workspace, event) for event in events):
         if isinstance(event.what, Prompted):
             prompt = digest_of(event.what.text)
             is_here = workspace.stores.sessions.observed.first(event.session, prompt, here) == here

@@ -1,15 +1,16 @@
 """Feed a transcript's events to the reducer, without trusting today's branch."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
-from remnic.events import Event, Forked, Prompted, Rewound, Transcript
+from remnic.events import Event, Forked, Prompted, Rewound, ToolRan, Transcript
+from remnic.recall.echoes import without_echoes
 from remnic.turns.guard import Guard
-from remnic.turns.live import without_echoes
 from remnic.turns.placing import Home
 from remnic.turns.reducer import Session, Steps, advance, cut_off
 from remnic.turns.shell import ShellEffects
@@ -18,6 +19,7 @@ from remnic.turns.turn import Site, Turn, place_of
 
 _MOST_TURNS, _MOST_TOUCHED = 1000, 200
 _STEPS_AFTER_A_FAILURE = 4
+_COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Past:
     guard: Guard
     touched: set[str]
     """Some of the files that it read or edited."""
+    commits: list[str]
+    """Some of those that it made."""
 
 
 @dataclass
@@ -96,6 +100,7 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
     """Stream the events, and hold only the last turns' telling steps."""
     workspace, where, session = home.workspace, _Then(home, transcript), Session()
     turns, touched = deque[Turn](maxlen=_MOST_TURNS), set[str]()
+    commits: list[str] = []
     own = place_of(workspace.scope, workspace.config)
     for event in transcript.events():
         match event.what:
@@ -103,6 +108,8 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
                 session = session._replace(guard=session.guard.joined(parents(parent)))
             case Prompted(planned_in=parent) if parent:
                 session = session._replace(guard=session.guard.joined(parents(parent)))
+            case ToolRan(command=command, output=output) if "commit" in command:
+                commits = [*commits, *_COMMITTED.findall(output)][-_MOST_TOUCHED:]
             case Rewound(since):
                 while turns and turns[-1].started >= since:
                     turns.pop()
@@ -128,7 +135,7 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
                 ):
                     touched.add(step.text)
     turns.extend(filter(None, [cut_off(session)]))
-    return Past([session.guard.scrubbed(turn) for turn in turns], session.guard, touched)
+    return Past([session.guard.scrubbed(turn) for turn in turns], session.guard, touched, commits)
 
 
 def _condensed(turn: Turn) -> Turn:

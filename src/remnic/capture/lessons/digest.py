@@ -7,6 +7,7 @@ from remnic.capture import notes
 from remnic.decoding import storable
 from remnic.store.distill_queue import DigestTurn, Job, Line
 from remnic.store.turn_log import Author
+from remnic.turns.guard import Guard
 from remnic.turns.turn import Turn
 from remnic.workspace import Workspace
 
@@ -34,6 +35,11 @@ def enqueue(home: Workspace, author: Author, turns: Sequence[Turn]) -> None:
 def digest_of(turn: Turn) -> DigestTurn:
     lines = [(kind, text) for kind, text in _lines(turn) if text]
     return DigestTurn(turn.started, turn.ended, notes.asked(turn), lines)
+
+
+def scrubbed(turn: DigestTurn, guard: Guard) -> DigestTurn:
+    lines = [(kind, guard.scrub(text)) for kind, text in turn.lines]
+    return turn._replace(asked=guard.scrub(turn.asked), lines=lines)
 
 
 def _lines(turn: Turn) -> Iterator[Line]:

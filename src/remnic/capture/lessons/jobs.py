@@ -21,7 +21,6 @@ from remnic.scope.resolve import Declared
 from remnic.store.distill_queue import Job
 from remnic.workspace import Workspace, open_workspace
 
-MOST_ATTEMPTS = 3
 IDLE_S = 30 * 60
 _DAY_S, _RETRY_AFTER_S = 86_400, 3600
 
@@ -134,9 +133,6 @@ def _distill(workspace: Workspace, job: Job, call_for: CallFor) -> list[Memory]:
         saved = save_reply(workspace, job, request, reply) if queue.turns(job) else []
     except RemnicError as error:
         sessions.end_call(call, 0, str(error))
-        if job.failures >= MOST_ATTEMPTS:
-            queue.finish(job, job.at)
-            raise RemnicError(f"{error} After three tries, that session was dropped.") from None
         raise
     queue.finish(job, job.at)
     for memory in saved:
