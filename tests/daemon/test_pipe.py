@@ -161,3 +161,14 @@ def test_indexes_of_projects_that_are_not_in_use_are_let_go(make_repo, cli, home
 
 def test_half_an_emoji_does_not_fail_a_call(api, pipe):
     assert "Saved" in pipe(api)("memory_store", content="Half \ud83d of one.")
+
+
+def test_a_client_may_shake_hands_after_it_has_discovered(api, pipe):
+    call = pipe(api, shakes_hands=False)
+    call.send("server/discover")
+    call.reply()
+    call.meta, client = {}, {"name": "test", "version": "1"}
+    call.send("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+    call.reply()
+    print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=call.process.stdin)
+    assert "Saved" in call("memory_store", content="After both.")

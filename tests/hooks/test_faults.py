@@ -68,16 +68,18 @@ def test_a_broken_session_file_costs_neither_a_save_nor_an_answer(api):
     assert ("Remnic saved this" in told, known.id in told) == (True, True)
 
 
-def test_a_hook_that_runs_out_of_time_says_so(api, cli):
+@pytest.mark.parametrize("client", ["claude-code", "copilot-cli"])
+@pytest.mark.parametrize("prompt", ["Remember that we use pnpm", "记住：用 pnpm"])
+def test_a_hook_that_runs_out_of_time_before_any_import_says_so(api, cli, client, prompt):
     at(api).remember("Known.")
     code = (
-        "import time, _socket; del _socket.AF_UNIX;"
-        " from remnic.hooks import entry, fallback, handler;"
-        " handler.respond = lambda _: time.sleep(60); entry.main()"
+        "import time; from remnic.hooks import entry; entry.GIVE_UP_S = 0.2;"
+        " entry.connect = lambda _: time.sleep(60); entry.main()"
     )
-    event = recorded("claude-code", "user-prompt-submit", api, prompt="remember that we use pnpm")
-    command = [sys.executable, "-c", code, "claude-code"]
-    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    event = json.dumps(recorded(client, "user-prompt-submit", api, prompt=prompt))
+    done = subprocess.run(
+        [sys.executable, "-c", code, client], input=event, capture_output=True, text=True
+    )
     assert "could not save" in context_of(done.stdout)
     assert "ran out of time" in cli.fails(api, "doctor")
 

@@ -49,6 +49,8 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
         },
         {"say": "Doubled it for the gnu."},
     )
+    roles = [message["role"] for message in first.requests[0].get("messages", ())]
+    assert roles.count("system") <= 1
     shown = ["narwhal", "Decision 9", "is tiny", "quokka", "okapi", "tapir", "Undo: remnic"]
     assert [first.first_seen(text) for text in shown] == [0, 0, 0, 1, 2, 3, None]
     assert texts(memory.list(limit=2)) == [

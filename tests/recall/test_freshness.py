@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support import Session, at, commit, git, ids_in, texts, write
@@ -60,3 +62,10 @@ def test_a_ref_that_never_was_a_file_is_not_stale_and_a_folder_can_move(api):
     git(api, "mv", "src", "lib")
     assert not at(api).get(named.id).stale
     assert (at(api).get(folder.id).stale, at(api).get(folder.id).entity_refs) == (False, ("lib",))
+
+
+def test_an_ignored_path_is_never_stale(api):
+    commit(api, {".gitignore": "dist/\n", "dist/cli.js": "start_cli()"})
+    at(api).remember("Run dist/cli.js, which calls start_cli().", refs=["dist"])
+    shutil.rmtree(api / "dist")
+    assert [memory.stale for memory in at(api).list()] == [False]

@@ -52,7 +52,8 @@ export const Remnic = async ({ directory }) => {
   return safely({
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       const text = sessionID && (await open(sessionID));
-      if (text) output.system.push(text);
+      // Not a message of its own: strict backends refuse a second one.
+      if (text) output.system.push([output.system.pop(), text].filter(Boolean).join("\n\n"));
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       await stops;

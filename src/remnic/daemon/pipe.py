@@ -65,7 +65,12 @@ class Pipe:
         self._server: _socket.socket | None = None
         self._serves_itself = False
         self._losses = 0
-        self._context = self._from_client = self._from_server = self._to_server = b""
+        self._context = b""
+        self._from_client, self._from_server, self._to_server = (
+            bytearray(),
+            bytearray(),
+            bytearray(),
+        )
         self._handshake: list[bytes] = []
         self._waiting: dict[object, bytes] = {}
         self._repeated: set[object] = set()
@@ -108,15 +113,14 @@ class Pipe:
             self._read_server(chunk)
         if self._to_server:
             try:
-                self._to_server = self._to_server[server.send(self._to_server) :]
+                del self._to_server[: server.send(self._to_server)]
             except BlockingIOError:
                 return
         if not (is_open or self._to_server):
             server.shutdown(_socket.SHUT_WR)
 
     def _read_client(self, chunk: bytes) -> None:
-        *lines, self._from_client = (self._from_client + chunk).split(b"\n")
-        for line in lines:
+        for line in _whole_lines(self._from_client, chunk):
             id_, method = _head_of(line)
             if method == "notifications/cancelled":
                 self._waiting.pop(id_, None)
@@ -125,8 +129,7 @@ class Pipe:
             self._to_server += line + b"\n"
 
     def _read_server(self, chunk: bytes) -> None:
-        *lines, self._from_server = (self._from_server + chunk).split(b"\n")
-        for line in lines:
+        for line in _whole_lines(self._from_server, chunk):
             if line.startswith(CONTEXT):
                 self._context = line[1:]
                 continue
@@ -158,7 +161,7 @@ class Pipe:
     def _lose_server(self) -> None:
         if self._server:
             self._server.close()
-        self._server, self._from_server = None, b""
+        self._server, self._from_server = None, bytearray()
         self._losses += bool(self._waiting)
         if self._losses > _MOST_LOSSES:
             import json
@@ -167,7 +170,7 @@ class Pipe:
             for id_ in self._waiting:
                 _print(json.dumps({"jsonrpc": "2.0", "id": id_, "error": error}).encode())
             self._waiting, self._losses = {}, 0
-        self._to_server = b"".join(line + b"\n" for line in self._waiting.values())
+        self._to_server[:] = b"".join(line + b"\n" for line in self._waiting.values())
 
     def _connect(self) -> None:
         if _code_stamp() not in (self._code, None):
@@ -190,7 +193,7 @@ class Pipe:
             server = mcp_server(self._config, greeting, may_start=not self._serves_itself)
         server.setblocking(False)
         self._server, self._repeated = server, {_head_of(line)[0] for line in self._handshake[:1]}
-        self._to_server = b"".join(line + b"\n" for line in self._handshake) + self._to_server
+        self._to_server[:0] = b"".join(line + b"\n" for line in self._handshake)
 
     def _hand_over(self) -> None:
         """Become the upgraded program, since this one may not even know its daemon's name."""
@@ -211,6 +214,15 @@ class Pipe:
                 self._context, handshake, unsent = state.read().split(b"\0", 2)
             self._handshake = handshake.splitlines()
             self._read_client(unsent)
+
+
+def _whole_lines(unfinished: bytearray, chunk: bytes) -> list[bytes]:
+    *lines, rest = chunk.split(b"\n")
+    if lines:
+        lines[0] = bytes(unfinished) + lines[0]
+        unfinished.clear()
+    unfinished += rest
+    return lines
 
 
 def _code_stamp() -> tuple[int, int] | None:

@@ -16,9 +16,11 @@ GIVE_UP_S = 1.8
 _LARGEST_EVENT = 64_000_000
 
 
-_last_words = b""
-"""What to print if time runs out."""
-_data_folder_in_use = ""
+_UNSURE = (
+    "Remnic ran out of time, so it could not save anything that the user asked it to remember."
+    " Save that with remnic_memory_store, or tell the user."
+)
+_client, _payload, _data_folder_in_use = "", b"", ""
 _printing = _thread.allocate_lock()
 
 
@@ -39,7 +41,7 @@ def _print(answer: bytes) -> None:
 def _give_up() -> None:
     time.sleep(GIVE_UP_S)
     try:
-        _print(_last_words)
+        _print(_last_words())
         if _data_folder_in_use:
             path = os.path.join(_data_folder_in_use, FAULT_LOG)
             line = time.strftime("%Y-%m-%dT%H:%M:%SZ A hook ran out of time.\n", time.gmtime())
@@ -48,8 +50,31 @@ def _give_up() -> None:
         os._exit(0)
 
 
+def _last_words() -> bytes:
+    """A "remember that" must not vanish in silence, and by now there is no time for an import."""
+    prompt = _payload.partition(b'"prompt"')[2].lower()
+    spellings = (
+        word.encode(code)
+        for word in ("remember", "记住", "覚えて")
+        for code in ("utf-8", "unicode_escape")
+    )
+    names = [
+        n
+        for n in ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
+        if f'"{n}"'.encode() in _payload
+    ]
+    if not (names and any(word in prompt for word in spellings)):
+        return b""
+    context = f'"additionalContext": "{_UNSURE}"'
+    if names[0] == "beforeSubmitPrompt":
+        context = f'"continue": true, "additional_context": "{_UNSURE}"'
+    elif _client != "copilot-cli":
+        context = f'"hookSpecificOutput": {{"hookEventName": "{names[0]}", {context}}}'
+    return f"{{{context}}}\n".encode()
+
+
 def _answer(deadline: float) -> bytes:
-    global _data_folder_in_use, _last_words
+    global _client, _payload, _data_folder_in_use
     arguments = [
         part
         for argument in sys.argv[1:]
@@ -61,7 +86,7 @@ def _answer(deadline: float) -> bytes:
     payload = sys.stdin.buffer.read(_LARGEST_EVENT)
     if os.environ.get("REMNIC_HOOKS") == "off":  # in the program that distils
         return b""
-    tried = False
+    _client, _payload, tried = client, payload, False
     try:
         _data_folder_in_use = data_folder(config)
         connection = connect(_data_folder_in_use)
@@ -70,6 +95,5 @@ def _answer(deadline: float) -> bytes:
     except Exception:  # whatever went wrong, the slow path finds it again and logs it
         from remnic.hooks import fallback
 
-        _last_words = fallback.last_words(client, payload)
         gives_up = deadline - DAEMON_WAIT_S + GIVE_UP_S
         return fallback.answer(client, config, payload, None if tried else deadline, gives_up)

@@ -9,21 +9,8 @@ from remnic.config import load_user_config
 from remnic.daemon_socket import exchange
 from remnic.deadline import within
 from remnic.errors import RemnicError
-from remnic.events import Prompted
-from remnic.hooks import wire
-from remnic.text.requests import NOT_SAVED, fact_to_remember
 
 _TIME_TO_PRINT_S = 0.05
-
-
-def last_words(client: str, payload: bytes) -> bytes:
-    """If time runs out, a "remember that" must not vanish without a word."""
-    with suppress(RemnicError):
-        event = wire.parse(client, payload)
-        if event and isinstance(event.what, Prompted) and fact_to_remember(event.what.text):
-            reason = "It ran out of time; remnic_memory_store can still save it."
-            return wire.output(event, f"{NOT_SAVED} {reason}")
-    return b""
 
 
 def answer(

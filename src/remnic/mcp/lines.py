@@ -1,7 +1,7 @@
 """Serve the SDK's server on a stream of lines. Its own transport drops a line that is not JSON."""
 
 import json
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import anyio
@@ -17,11 +17,29 @@ _LAST_ANSWERS_S = 10
 async def serve_lines(
     server: Server[Any], lines: AsyncIterable[bytes], send: Callable[[bytes], Awaitable[None]]
 ) -> None:
+    """The SDK holds a client to the protocol that it opened with. `initialize` starts afresh."""
+    rest, first = aiter(lines), b""
+    while first := await _serve_until_initialize(server, _after(first, rest), send):
+        pass
+
+
+async def _after(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    yield first
+    async for line in rest:
+        yield line
+
+
+async def _serve_until_initialize(
+    server: Server[Any], lines: AsyncIterable[bytes], send: Callable[[bytes], Awaitable[None]]
+) -> bytes:
+    again = b""
     to_server, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](8)
     outgoing, from_server = anyio.create_memory_object_stream[SessionMessage](8)
     unanswered: set[object] = set()
 
     async def read() -> None:
+        nonlocal again
+        has_discovered = False
         async with to_server:
             async for line in lines:
                 if not (text := text_of(line).strip()):
@@ -34,6 +52,10 @@ async def serve_lines(
                     await outgoing.send(SessionMessage(_refusal(text)))
                     continue
                 if isinstance(message, types.JSONRPCRequest):
+                    if has_discovered and message.method == "initialize":
+                        again = line
+                        break
+                    has_discovered |= message.method == "server/discover"
                     unanswered.add(message.id)
                 elif getattr(message, "method", "") == "notifications/cancelled":
                     unanswered.discard((getattr(message, "params", None) or {}).get("requestId"))
@@ -53,6 +75,7 @@ async def serve_lines(
         tasks.start_soon(write)
         async with outgoing:
             await server.run(incoming, outgoing, server.create_initialization_options())
+    return again
 
 
 def _refusal(text: str) -> types.JSONRPCError:

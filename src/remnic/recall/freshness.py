@@ -67,6 +67,16 @@ def _present_paths(checkout: Checkout, memory: Memory) -> dict[str, str | None]:
 
 
 def _gone(checkout: Checkout, memory: Memory, present: dict[str, str | None]) -> list[str]:
+    """What git ignores is built or set up in each work tree, so its absence says nothing."""
+    if not _missing(checkout, memory, present):
+        return []
+    ignored = checkout.ignored(tuple(present))
+    return _missing(
+        checkout, memory, {ref: at for ref, at in present.items() if ref not in ignored}
+    )
+
+
+def _missing(checkout: Checkout, memory: Memory, present: dict[str, str | None]) -> list[str]:
     files = [checkout.root / path for path in present.values() if path]
     # A commit or a note lists all that it touched, passing files such as changesets included.
     needed = 1 if policy(memory.source).automatic else len(present)

@@ -40,6 +40,9 @@ class Checkout:
         left_out = _left_out(self.root, stamp(self.git_dir / "index"))
         return path.rstrip("/") in left_out
 
+    def ignored(self, paths: tuple[str, ...]) -> frozenset[str]:
+        return _ignored(self.root, paths, (stamp(self.root / ".gitignore"), self.commit))
+
     def is_committed(self, name: str) -> bool:
         return _is_tracked(self.root, name, stamp(self.git_dir / "index"))
 
@@ -254,6 +257,16 @@ def _left_out(root: Path, _index_stamp: object) -> frozenset[str]:
     entries = git.fields(root, "ls-files", "-t", "-z")
     paths = [PurePosixPath(entry[2:]) for entry in entries if entry.startswith("S ")]
     return frozenset(str(part) for path in paths for part in (path, *path.parents))
+
+
+@lru_cache(maxsize=4096)
+def _ignored(root: Path, paths: tuple[str, ...], _stamp: object) -> frozenset[str]:
+    """A folder that is gone matches a pattern such as `dist/` only with its slash."""
+    spellings = {spelled: path for path in paths for spelled in (path, f"{path.rstrip('/')}/")}
+    with suppress(git.GitError):  # also its way of saying "none"
+        found = git.run(root, "check-ignore", "-z", "--stdin", stdin="\0".join(spellings))
+        return frozenset(spellings[path] for path in found.split("\0") if path in spellings)
+    return frozenset()
 
 
 @lru_cache(maxsize=64)

@@ -27,6 +27,7 @@ _DEFAULT_HASHES = {
     _TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     _WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 }
+_DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _SHARE_OF_WAIT = 0.6
 
 _loading = threading.Lock()
@@ -111,7 +112,10 @@ def fetch_model(config: Config, announce: Callable[[str], None]) -> None:
         download = Path(scratch, "model")
         try:
             for name in (_TOKENIZER, _WEIGHTS[0]):
-                hf_hub_download(config.model, name, local_dir=download, token=False)
+                revision = _DEFAULT_REVISION if config.model == Config.model else None
+                hf_hub_download(
+                    config.model, name, revision=revision, local_dir=download, token=False
+                )
         except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
             cause = shorten(one_line(mask_secrets(str(error.__cause__ or error))[0]), 300).rstrip(
                 "."
