@@ -62,7 +62,8 @@ def test_every_released_postgres_database_opens_whole(api, postgres, cli, model,
 @fixtures("releases/*")
 def test_a_releases_data_folder_opens_whole(api, cli, fixture):
     shutil.copytree(fixture / "data", data_folder())
-    assert cli.text(api, "export", "--all") == (fixture / "export.jsonl").read_text()
+    exported = cli.text(api, "export", "--all").replace('"rank": null, ', "")
+    assert exported == (fixture / "export.jsonl").read_text()
     configure(distill__enabled=True)
     [waiting] = cli(api, "distill", "--dry-run")["requests"]
     for words in ("always go through make migrate", "no config file", "Fixed the refund."):

@@ -25,6 +25,7 @@ class Config:
     enabled: bool = True
     budget_chars: int = 2000
     rules_budget_chars: int = 2000
+    brief_chars: int = 4500
     eagerness: str = "normal"
     on_file_access: bool = True
     capture: bool = True
@@ -123,6 +124,7 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "codingMode.enabled": ("enabled", _flag),
     "recall.budgetChars": ("budget_chars", _number(0, 1_000_000)),
     "recall.rulesBudgetChars": ("rules_budget_chars", _number(0, 1_000_000)),
+    "recall.briefChars": ("brief_chars", _number(0, 1_000_000)),
     "recall.eagerness": ("eagerness", _choice("quiet", "normal", "eager")),
     "recall.onFileAccess": ("on_file_access", _flag),
     "capture.enabled": ("capture", _flag),

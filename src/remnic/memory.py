@@ -42,7 +42,7 @@ def new_id() -> str:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Memory:
-    """One remembered fact. `score` and `stale` come from the read that returned it."""
+    """One remembered fact. The fields from `rank` on come from the read that returned it."""
 
     id: str = field(default_factory=new_id)
     content: str
@@ -72,12 +72,24 @@ class Memory:
     updated_at: datetime = field(default_factory=now)
     anchors: Mapping[str, list[str]] = field(default_factory=dict, hash=False, repr=False)
     """For each ref that was a file at the time of writing, the mentioned identifiers it held."""
+    rank: int | None = field(default=None, compare=False)
+    """Its place in this store's brief, from 1."""
+    pinned: bool = field(default=False, compare=False)
+    sessions: tuple[str, ...] = field(default=(), compare=False)
+    """Of a lesson: the sessions that bear it out."""
+    unconfirmed: bool = field(default=False, compare=False)
+    """Only one session's tool output says so, which keeps it out of the brief."""
     score: float | None = field(default=None, compare=False)
     stale: bool = field(default=False, compare=False)
 
     def to_json(self) -> Json:
         """Return the stored fields as `--json` and `export` show them."""
-        rare = {"awaitsKeep": self.awaits_keep, "quote": self.quote, "session": self.session}
+        rare: Json = {"awaitsKeep": self.awaits_keep, "quote": self.quote, "session": self.session}
+        rare |= {
+            "pinned": self.pinned,
+            "sessions": list(self.sessions),
+            "unconfirmed": self.unconfirmed,
+        }
         return {
             "format": FORMAT,
             "id": self.id,
@@ -87,6 +99,7 @@ class Memory:
             "tags": list(self.tags),
             "when": list(self.when),
             "always": self.always,
+            "rank": self.rank,
             "namespace": self.namespace,
             "project": self.project,
             "scopeBranch": self.scope_branch,

@@ -27,7 +27,9 @@ PURGED = "purged"
 PROJECTS_PURGED = "project-purged"
 """When, by `fingerprint`. Sessions from before that are not learned again."""
 NOTED = "noted"
-"""The sessions that hooks have noted and their clients, by `digest_of` their id."""
+"""The sessions that hooks have noted, by `digest_of` their id, so that none is replayed twice."""
+CLIENTS = "client"
+"""Each session's, under the same keys."""
 REPLAYED = "replayed"
 """What `learn --sessions` made of each session, under the same keys."""
 IMPORTED = "imported"
@@ -160,6 +162,11 @@ def record_folder(store: Store, checkout: Checkout) -> None:
         entry = {"project": checkout.project, "commit": checkout.commit}
         with suppress(StoreError):  # the memory itself is saved, and must be reported so
             store.set_record(FOLDERS, folder, [*seen, entry])
+
+
+def record_client(store: Store, session: str, client: str) -> None:
+    if not store.records(CLIENTS, key := digest_of(session)):
+        store.set_record(CLIENTS, key, client)
 
 
 def sync_folders_with(store: Store, ids: Collection[str]) -> list[str]:

@@ -41,7 +41,7 @@ DELIBERATE = tuple(name for name, row in POLICIES.items() if not row.automatic)
 
 EXACT_ONLY = tuple(name for name, row in POLICIES.items() if row.unasked == "exact")
 FINDING = "finding"
-"""The category of a note from a turn that changed nothing. It needs a strong match."""
+"""The category of a note from a turn that changed nothing."""
 
 
 def policy(source: str) -> Policy:

@@ -40,6 +40,13 @@ class Workspace:
         return self.checkout.author if self.checkout else None
 
     @property
+    def subfolder(self) -> str:
+        """The folder's path from the root, with a slash at its end. At the root it is empty."""
+        root, folder = self.scope.root, self.folder
+        is_below = root and folder and root in folder.parents
+        return f"{folder.relative_to(root).as_posix()}/" if is_below and folder and root else ""
+
+    @property
     def readable(self) -> list[Space]:
         return read_spaces(self.scope)
 

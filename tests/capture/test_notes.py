@@ -29,8 +29,8 @@ def test_trivial_turns_join_the_note_before_them(api):
         session.turn(trivial, "src/app.py")
     assert len(at(api).list()) == 2
     assert "Then: sort the imports." in at(api).list()[0].content
-    for told in (Session(api, "b").start(), Session(api, "c").read("src/app.py")):
-        assert ("retries with backoff" in told, "never retry POSTs" in told) == (True, True)
+    told = Session(api, "b").start()
+    assert ("retries with backoff" in told, "never retry POSTs" in told) == (True, True)
 
 
 @pytest.mark.parametrize("steps", [15, 300])

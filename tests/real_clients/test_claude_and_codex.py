@@ -62,8 +62,7 @@ def test_one_clients_edit_is_told_to_the_other(run, api, web, writer, reader):
 def test_reading_a_file_or_a_diff_brings_its_memory(run, api, client):
     at(api).remember("Ask the zanzibar team.", refs=["src/pay.py"])
     at(api).remember("Mind the quokka.", refs=["src/app.py"])
-    for number in range(10):  # these fill the opening note
-        at(api).remember(f"Decision {number}.", category="decision")
+    configure(recall__briefChars=0)
     (api / "src/app.py").write_text("TIMEOUT = 5\n")
     result = run(
         client, api, "Hello.", {"read": "src/pay.py"}, {"shell": "git diff"}, {"say": "Seen."}
@@ -167,3 +166,14 @@ def test_a_session_and_its_transcript_leave_the_same_notes(run, api, cli, client
     shutil.rmtree(data_folder())
     cli(api, "learn", "--sessions")
     assert (notes(), len(live)) == (live, 2)
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_full_brief_in_japanese_arrives_whole(run, api, cli, client):
+    for number in range(80):
+        at(api).remember(f"規則{number}番: " + "移行の前に必ず検証を実行する。" * 5)
+    brief = cli(api, "brief")["memories"]
+    result = run(client, api, "Hello.")
+    assert len(brief) > 20
+    assert {result.first_seen(f"[{memory['id']}]") for memory in brief} == {0}
+    assert result.first_seen("save it with remnic_memory_store") == 0

@@ -3,6 +3,7 @@
 Each turn takes many seconds, so one scenario covers every occasion.
 """
 
+import json
 import shutil
 
 import pytest
@@ -32,8 +33,10 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
     memory.remember("Ask the quokka.", refs=["src/pay.py"])
     memory.remember("Mind the okapi.", refs=["README.md"])
     memory.remember("ERR_POOL_EXHAUSTED: restart the tapir.", refs=["db/"])
-    for number in range(10):  # these fill the opening note
-        memory.remember(f"Decision {number}.", category="decision")
+    for number in range(80):  # these fill the brief
+        text = f"Decision {number:02}. " + "移行の前に必ず検証を実行する。" * 5
+        memory.remember(text, category="decision")
+    brief = json.loads(run_remnic("brief", "--json", cwd=api).stdout)["memories"]
     commit(api, {"README.md": "old\n"})
     write(api, {"README.md": "new\n"})
     first = run(
@@ -51,7 +54,7 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
     )
     roles = [message["role"] for message in first.requests[0].get("messages", ())]
     assert roles.count("system") <= 1
-    shown = ["narwhal", "Decision 9", "is tiny", "quokka", "okapi", "tapir", "Undo: remnic"]
+    shown = ["narwhal", brief[-1]["id"], "is tiny", "quokka", "okapi", "tapir", "Undo: remnic"]
     assert [first.first_seen(text) for text in shown] == [0, 0, 0, 1, 2, 3, None]
     assert texts(memory.list(limit=2)) == [
         "Asked: Raise the timeout of the walrus_cache. Done: Doubled it for the gnu.",

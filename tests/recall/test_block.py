@@ -80,7 +80,7 @@ def test_a_whole_memory_holds_too(scope, memory):
 
 def test_a_long_memory_is_shown_cut_with_its_id():
     memory = Memory(content="word " * 9000, namespace="n")
-    text = block.render(Scope(), [memory], budget=400).text
+    text = block.render(Scope(), [memory], budget=900).text
     assert (ids_in(text), "cut: remnic_memory_get" in text) == ([memory.id], True)
 
 

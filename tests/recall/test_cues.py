@@ -79,7 +79,7 @@ def test_rules_open_every_context_and_only_here(api, web, either_store):
 def test_rules_past_their_budget_are_recalled_and_named(api, cli):
     late = at(api).remember("Run walrus_lint before finishing. " + "Really. " * 30, always=True).id
     fits = at(api).remember("Never push.", always=True).id
-    configure(recall__rulesBudgetChars=250)
+    configure(recall__rulesBudgetChars=250, recall__briefChars=0)
     session = Session(api)
     assert ids_in(session.start()) == [fits]
     assert ids_in(session.prompt("what is walrus_lint?")) == [late]

@@ -41,9 +41,10 @@ def test_stale_memories_are_marked_everywhere_and_rank_lower(api, cli):
     for told in (
         cli.text(api, "query", "refund"),
         cli.text(api, "show", stale.id),
-        Session(api).start(),
+        Session(api).prompt("must issue_refund stay idempotent"),
     ):
         assert "stale" in told
+    assert stale.id not in Session(api, "b").start()
 
 
 def test_a_file_on_another_branch_is_judged_where_one_stands(api):

@@ -66,7 +66,7 @@ SHOWN = {
     LONG: set(),
 }
 TERMS = {field.name for field in fields(tuning.Tuning)}
-TESTED_ELSEWHERE = {"crowding", "eagerness", "finding"}
+TESTED_ELSEWHERE = {"crowding", "eagerness", "note"}
 
 
 def wrong_answers(workspace):

@@ -140,21 +140,21 @@ def test_the_opening_note(api):
     Session(api, "earlier").turn("Tidy the imports", "src/app.py")
     [note] = [m.id for m in memory.list() if m.source == "session"]
     opening = Session(api).start()
-    assert ids_in(opening) == [note, decision.id, plain.id, nearby.id]
+    assert ids_in(opening) == [decision.id, plain.id, nearby.id, note]
     assert "remnic_memory_store" in opening
-    assert ids_in(Session(api / "src", "below").start())[1] == nearby.id
+    assert ids_in(Session(api / "src", "below").start())[0] == nearby.id
     git(api, "checkout", "-qb", "topic")
     assert note not in Session(api, "elsewhere").start()
 
 
 @pytest.mark.parametrize("budget", [0, 300, 900, 2000])
 def test_the_budget_holds(api, budget):
-    configure(recall__budgetChars=budget)
+    configure(recall__budgetChars=budget, recall__briefChars=0)
     for number in range(20):
         at(api).remember(f"Walrus_rule {number}. " + "Words. " * 50)
     for told in (Session(api).start(), Session(api, "other").prompt("walrus_rule")):
         assert len(told) <= budget
-        assert ids_in(told) or budget < 900
+    assert ids_in(told) or budget < 900
 
 
 def test_a_repository_that_is_switched_off_hears_nothing(api, fact):

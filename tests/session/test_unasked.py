@@ -61,8 +61,7 @@ def test_learned_commits_speak_only_when_sure(api, cli, either_way):
     assert Session(api, "prose").prompt(prose) == Session(api, "read").read("src/pay.py") == ""
     for prompt in ("who sets refund_lock_key?", diff_of("src/pay.py")):
         assert ids_in(Session(api, prompt).prompt(prompt)) == [learned.id]
-    told = Session(api).edit("src/pay.py")
-    assert ("Lock refunds" in told, "gateway" in told) == (True, False)
+    assert Session(api).edit("src/pay.py") == ""
 
 
 def test_a_mention_is_a_file_and_not_prose(api, either_way):
@@ -110,3 +109,13 @@ def test_an_error_that_many_memories_quote_tells_nothing(api):
     for number in range(4):
         at(api).remember(f"Service {number} logs ERR_POOL_EXHAUSTED under load.")
     assert Session(api).tool("Bash", {"command": "make"}, "Error: ERR_POOL_EXHAUSTED") == ""
+
+
+def test_a_note_answers_a_review_and_no_error_file_or_agents_own_diff(api):
+    Session(api, "past").turn("Mend ERR_POOL_EXHAUSTED", "src/app.py", "Closed the transaction.")
+    [note] = at(api).list()
+    session = Session(api)
+    session.prompt("Add a feature")
+    told = [session.edit("src/app.py"), session.read("src/app.py"), session.shell("git diff")]
+    assert [*told, session.tool("Bash", {"command": "make"}, "ERR_POOL_EXHAUSTED")] == [""] * 4
+    assert ids_in(Session(api, "review").prompt("review my changes")) == [note.id]

@@ -1,5 +1,6 @@
 """Three stores change and sync in any order, with clocks that disagree and a careless carrier."""
 
+import json
 import random
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from remnic import registry
 from remnic.errors import RemnicError
 from remnic.memory import original_of
 from remnic.projects.branches import promote
-from remnic.transfer.exporting import line_of
+from remnic.transfer.exporting import fields_of
 from remnic.transfer.sync import merging, replica
 from remnic.transfer.sync.exchange import sync
 from remnic.workspace import open_workspace
@@ -39,11 +40,13 @@ def as_release_0_2():
     """It knows nothing of histories, and of two versions takes the later whole."""
 
     def later(own, theirs):
-        return max(own, theirs, key=lambda v: (v.memory.updated_at, line_of(v.memory))), []
+        return max(own, theirs, key=lambda v: (v.memory.updated_at, str(fields_of(v.memory)))), []
 
     with (
         mock.patch.object(merging, "merge", later),
-        mock.patch.object(replica, "version_line", lambda version: line_of(version.memory)),
+        mock.patch.object(
+            replica, "version_line", lambda version: json.dumps(fields_of(version.memory))
+        ),
     ):
         yield
 

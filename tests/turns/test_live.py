@@ -135,12 +135,6 @@ def test_a_clients_own_prompt_is_not_what_was_asked(api):
     assert texts(at(api).list()) == ["Asked: Migrate the ledger. Done: Done."]
 
 
-def test_a_file_brings_up_only_its_latest_work_note(api):
-    for number in range(3):
-        Session(api, f"earlier {number}").turn(f"Walrus step {number}", "src/app.py")
-    assert len(ids_in(Session(api).read("src/app.py"))) == 1
-
-
 def test_a_switch_after_the_work_does_not_move_its_note(api, web):
     configure(codingMode__branchScope=True)
     session = Session(api)

@@ -39,6 +39,7 @@ def test_a_memory_as_json(api, cli):
         "tags": [],
         "when": [],
         "always": False,
+        "rank": None,
         "namespace": API_NAMESPACE,
         "project": "github.com/acme/api",
         "scopeBranch": None,

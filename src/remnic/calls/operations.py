@@ -18,6 +18,7 @@ from remnic.recall.freshness import freshened
 from remnic.scope.checkout import find_checkout
 from remnic.scope.resolve import Declared, Location
 from remnic.scope.rules import describe, effective_namespace
+from remnic.session.presence import the_session_at_work
 from remnic.store.sql import Store
 from remnic.text.display import shorten
 from remnic.turns import live
@@ -148,6 +149,7 @@ def store(caller: Caller, workspace: Workspace, given: arguments.Store) -> Saved
         always=bool(given.always),
         level=level,
         supersedes=given.supersedes,
+        session=the_session_at_work(workspace),
         dry_run=bool(given.dry_run),
     )
     if saved.is_new and not given.dry_run:

@@ -66,11 +66,11 @@ def _store(workspace: Workspace, author: Author, turn: Turn) -> Memory | None:
         unlearn(there.stores.local, [note_id])
         return None
     with home.stores.local.transaction():
+        registry.record_client(home.stores.local, author.session, author.client)
         _scrub_earlier_turns(home, author.session)
         digest.enqueue(home, author, [turn])
         if note := notes.leave_note(home, author.session, turn, note_id):
-            key = registry.digest_of(author.session)
-            home.stores.local.set_record(registry.NOTED, key, {"client": author.client})
+            home.stores.local.set_record(registry.NOTED, registry.digest_of(author.session), {})
     if turn.answer is not None:
         home.stores.sessions.add_looks(registry.log_key(home.scope), turn.others)
     return note

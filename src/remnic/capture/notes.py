@@ -26,14 +26,13 @@ from remnic.writing.refs import with_refs
 WORK = "work"
 MOST_KEPT = {WORK: 2000, FINDING: 1000}
 """In one namespace. The kinds are counted apart, so that questions never push out work."""
-_LONGEST_ASK, _LONGEST_ANSWER, _LONGEST_PLAN = 500, 1000, 4000
+_LONGEST_ASK, _LONGEST_ANSWER, _LONGEST_PLAN = 500, 2000, 4000
 _MOST_FOLLOW_UPS, _MOST_FILES, _MOST_LOOKED_BACK = 10, 20, 100
 _TERMS_OF_AN_ANSWER = 4
 _TERMS_OF_A_FOLLOW_UP, _LONGEST_FOLLOW_UP = 5, 300
 _FOLLOWS_WITHIN = timedelta(hours=1)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK_TARGET = re.compile(r"(?<=\])\(/[^()\s]{1,500}\)")
-_ASK = re.compile(r"Asked: (.*?)(?: Done: | Answered: | Not finished|$)", re.MULTILINE)
 
 
 def gist(text: str, longest: int) -> str:
@@ -66,10 +65,6 @@ def asked_in_context(turn: Turn) -> str:
 
 def answered(turn: Turn) -> str:
     return gist(turn.answer or "", _LONGEST_ANSWER)
-
-
-def ask_of(note: Memory) -> str:
-    return found[1] if (found := _ASK.match(note.content)) else ""
 
 
 def leave_note(

@@ -140,6 +140,7 @@ class Replay:
             return None
         if home.is_there and not on_trust:
             self._proven_at[home.root] = min(self._proven_at[home.root], transcript.started)
+        registry.record_client(self._store, transcript.session, transcript.client)
         self.accepted.append((transcript, home))
         return None
 
@@ -147,7 +148,7 @@ class Replay:
         """Return them by keys that are the same for a turn and for its copy in a fork."""
         own, keyed = registry.digest_of(session), {}
         for turn in (turn for turn in turns if turn.ended >= since):
-            answer = turn.answer and notes.answered(turn)
+            answer = turn.answer and notes.gist(turn.answer, 1000)
             key = registry.digest_of(
                 turn.place.project, notes.asked(turn), answer, sorted(turn.texts("edit"))
             )
@@ -179,7 +180,6 @@ class Replay:
             self._records[key] = record | {
                 "project": _mark_of(home.project),
                 "session": session,
-                "client": transcript.client,
                 "since": since,
                 "turns": list(own),
                 "notes": [*(id_ for id_ in ids if id_ in own), *made],

@@ -8,7 +8,7 @@ from typer import Option
 from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import jobs
 from remnic.cli.invocation import Invocation, tell
-from remnic.cli.printing import brief
+from remnic.cli.printing import summary
 from remnic.config import load_user_config
 from remnic.connectors.clients import model_call
 from remnic.text import display
@@ -34,13 +34,13 @@ def distill(
         run.result({"requests": requests}, "\n".join(texts) or "No session is waiting.")
         return
     report = jobs.distill(run.config_file, model_call, only_due=False)
-    summary = (
+    outcome = (
         f"Distilled {display.count(report.sessions, 'session')}"
         f" into {display.memories(len(report.memories))}."
     )
     if report.waiting:
         reason = "a failed call" if report.problems else "distill.dailyCalls"
-        summary += f" Still waiting, because of {reason}: {report.waiting:,}."
+        outcome += f" Still waiting, because of {reason}: {report.waiting:,}."
     run.result(
         {
             "sessions": report.sessions,
@@ -48,7 +48,7 @@ def distill(
             "waiting": report.waiting,
             "problems": report.problems,
         },
-        "\n".join([*(f"[{m.id}] {brief(m, 200)}" for m in report.memories), summary]),
+        "\n".join([*(f"[{m.id}] {summary(m, 200)}" for m in report.memories), outcome]),
     )
     if report.problems:
         tell(*(f"remnic: {problem}" for problem in report.problems))

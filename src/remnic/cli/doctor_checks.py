@@ -16,10 +16,10 @@ from remnic.hooks import faults
 from remnic.memory import DEFAULT
 from remnic.projects import branches, links
 from remnic.recall.indexing import vector_label
-from remnic.recall.rules import standing_rules
 from remnic.registry import log_key
 from remnic.scope.resolve import resolve
 from remnic.scope.rules import Scope, context_line
+from remnic.session.brief import budget_line, rules_and_brief
 from remnic.store.routing import Stores
 from remnic.store.types import ACTIVE, Selection
 from remnic.text import display
@@ -97,7 +97,9 @@ def _team_store(config: Config) -> Iterator[Check]:
 
 def _out_of_sight(workspace: Workspace) -> Iterator[Check]:
     scope, stores = workspace.scope, workspace.stores
-    if left_out := standing_rules(workspace).left_out:
+    rules, brief = rules_and_brief(workspace)
+    yield Check("ok", budget_line(workspace, brief))
+    if left_out := rules.left_out:
         ids = ", ".join(rule.id for rule in left_out)
         yield Check(
             "warning",

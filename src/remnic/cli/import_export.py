@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from remnic.cli.invocation import Invocation, progress_of
-from remnic.cli.printing import brief
+from remnic.cli.printing import summary
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
 from remnic.recall.indexing import fill_vectors
@@ -59,7 +59,7 @@ def import_memories(
     where = ", ".join(owners) if len(owners) <= 3 else f"{len(owners):,} projects"
     outcome = f"{display.memories(added)}{f' into {where}' if added else ''}."
     lines = [
-        *(f"- {brief(memory, 400)}" for memory in report.preview),
+        *(f"- {summary(memory, 400)}" for memory in report.preview),
         f"{'Would import' if dry_run else 'Imported'} {outcome}",
         *remarks,
     ]

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from remnic.cli.invocation import Invocation, tell
-from remnic.cli.printing import brief, with_verdict
+from remnic.cli.printing import summary, with_verdict
 from remnic.memory import Memory
 from remnic.recall import asked
 from remnic.recall.listing import Filters, StatusFilter, listing
@@ -59,7 +59,7 @@ def list_memories(
         []
         if run.as_json
         else [
-            (m.id, m.created_at.date(), _scope_of(m), m.category, brief(m, 160)) for m in memories
+            (m.id, m.created_at.date(), _scope_of(m), m.category, summary(m, 160)) for m in memories
         ],
         f"No memories found in {namespace or describe(workspace.scope)}.",
     )

@@ -21,6 +21,7 @@ Commands = Mapping[str, str]
 COMMANDS: Commands = {
     "init": "init.init",
     "remember": "remember.remember",
+    "brief": "brief.brief",
     "query": "query.query",
     "list": "list.list_memories",
     "show": "show.show",

@@ -1,5 +1,8 @@
 """A memory as the commands print it."""
 
+import shutil
+import textwrap
+
 from remnic.memory import Json, Memory
 from remnic.text.display import one_line, shorten
 
@@ -8,7 +11,7 @@ def with_verdict(memory: Memory) -> Json:
     return memory.to_json() | {"stale": memory.stale}
 
 
-def brief(memory: Memory, longest: int) -> str:
+def summary(memory: Memory, longest: int) -> str:
     marks = ["stale"] if memory.stale else []
     if memory.always or memory.awaits_keep:
         marks.append("rule" if memory.always else "rule, once kept")
@@ -16,3 +19,11 @@ def brief(memory: Memory, longest: int) -> str:
         marks.append(memory.status)
     text = shorten(one_line(memory.content[: 4 * longest]), longest)
     return "".join(f"({mark}) " for mark in marks) + text
+
+
+def wrapped(start: str, text: str) -> str:
+    """Fill the terminal's width, or 100 columns of a wider one."""
+    width = min(shutil.get_terminal_size((100, 0)).columns, 100)
+    return textwrap.fill(
+        text, width, initial_indent=start, subsequent_indent="    ", break_on_hyphens=False
+    )

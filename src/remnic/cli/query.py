@@ -1,12 +1,13 @@
 """query."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from remnic.cli.invocation import Invocation, read_text, tell
-from remnic.cli.printing import brief, with_verdict
-from remnic.memory import Json
+from remnic.cli.printing import summary, with_verdict
+from remnic.memory import Json, Memory
 from remnic.recall import asked
 from remnic.recall.query import MAX_QUERY_CHARS, MAX_RESULTS
 from remnic.scope.rules import describe, effective_namespace
@@ -28,9 +29,8 @@ def query(
 ) -> None:
     """Search this project's memory."""
     workspace = run.workspace()
-    found = asked.recall(
-        workspace, read_text(text, MAX_QUERY_CHARS), limit=limit, as_of=as_of, since=since
-    )
+    text = read_text(text, MAX_QUERY_CHARS)
+    found = asked.recall(workspace, text, limit=limit, as_of=as_of, since=since)
     tell(*found.warnings)
     results, lines = [], []
     if found.touched:
@@ -38,18 +38,33 @@ def query(
     for hit, memory in zip(found.hits, found.memories, strict=True):
         explained = {"explain": _explanation(hit)} if explain else {}
         results.append(with_verdict(memory) | {"score": memory.score, **explained})
-        refs = shorten(one_line(", ".join(memory.entity_refs)), 100)
-        facts = filter(None, [memory.category, str(memory.created_at.date()), refs])
-        lines += [f"[{memory.id}] {brief(memory, 400)}", f"    {' · '.join(facts)}"]
+        lines += _entry(text, memory, memory.category)
         if explain:
             lines += [f"    score {hit.score:.2f} = {hit.reason()}", f"    {hit.verdict()}"]
+    for memory, how in found.related.items():
+        lines += _entry(text, memory, how)
+    related = [with_verdict(memory) | {"how": how} for memory, how in found.related.items()]
     if not results:
         lines.append(f"No memories found in {describe(workspace.scope)}.")
     namespace = effective_namespace(workspace.scope)
     run.result(
-        {"namespace": namespace, "touchedFiles": found.touched, "results": results},
+        {
+            "namespace": namespace,
+            "touchedFiles": found.touched,
+            "results": results,
+            "related": related,
+        },
         "\n".join(lines),
     )
+
+
+def _entry(question: str, memory: Memory, kind: str) -> list[str]:
+    refs = shorten(one_line(", ".join(memory.entity_refs)), 100)
+    facts = filter(None, [kind, str(memory.created_at.date()), refs])
+    text = summary(
+        replace(memory, content=asked.text_for(question, memory) or memory.content), 2000
+    )
+    return [f"[{memory.id}] {text}", f"    {' · '.join(facts)}"]
 
 
 def _explanation(hit: "Hit") -> Json:

@@ -6,10 +6,13 @@ from typer import Option
 
 from remnic.capture.endings import store_cut_off
 from remnic.cli.invocation import Invocation
+from remnic.cli.printing import wrapped
+from remnic.memory import Memory
 from remnic.recall.listing import Filters, listing
 from remnic.scope.rules import describe
 from remnic.session.recent import by_session
 from remnic.text.display import one_line
+from remnic.text.note_parts import in_short, parts_of
 
 _MOST_NOTES = 30
 
@@ -20,20 +23,30 @@ def recent(
         str | None,
         Option(metavar="DATE", help='"yesterday", or a date. Default: the last 30 notes.'),
     ] = None,
+    session: Annotated[
+        str | None,
+        Option(metavar="ID", help="One session, in full. Its id's start or end will do."),
+    ] = None,
 ) -> None:
     """Show what was done here lately, by session."""
     workspace = run.workspace()
     store_cut_off(workspace)
-    notes = listing(
-        workspace, Filters(source="session", since=since), limit=None if since else _MOST_NOTES
-    )
+
+    def is_wanted(note: Memory) -> bool:
+        name = note.session or ""
+        return not session or name.startswith(session) or name.endswith(session)
+
+    filters = Filters(source="session", since=since, where=is_wanted)
+    notes = listing(workspace, filters, limit=None if since or session else _MOST_NOTES)
     groups, lines = by_session(notes), []
     for group in groups:
         last = group.notes[-1]
         when = f"{last.created_at.astimezone():%a %Y-%m-%d %H:%M}"
         name = group.session and f"session {group.session[-8:]}"
         lines += ["", one_line(" · ".join(filter(None, [when, last.branch, name])))]
-        lines += (f"  [{note.id}] {one_line(note.content)}" for note in group.notes)
+        for note in group.notes:
+            text = " ".join(parts_of(note.content)) if session else in_short(note.content)
+            lines.append(wrapped(f"  [{note.id}] ", text))
     run.result(
         {
             "sessions": [
@@ -42,5 +55,5 @@ def recent(
             ]
         },
         "\n".join(lines[1:])
-        or f"No notes in {describe(workspace.scope)}{' since then' if since else ''}.",
+        or f"No notes in {describe(workspace.scope)}{' of that kind' if since or session else ''}.",
     )

@@ -57,13 +57,18 @@ def edit(
     tags: Tags = None,
     when: Cues = None,
     always: Always = None,
+    rank: Annotated[
+        int | None, Option(min=0, max=10**9, help="Pin its place in the brief; 0 unpins it.")
+    ] = None,
     anywhere: Anywhere = False,
 ) -> None:
     """Replace a memory's text or other fields. An empty --ref, --tag or --when clears them."""
-    if text is None and always is None and not (refs or category or tags or when):
-        raise BadParameter("Give a new text, --category, --ref, --tag, --when or --always.")
+    if text is None and always is None and rank is None and not (refs or category or tags or when):
+        raise BadParameter("Give a new text, --category, --ref, --tag, --when, --always or --rank.")
     workspace = run.workspace()
     store, before = workspace.find(memory_id, anywhere=anywhere)
+    if rank is not None:
+        editing.pin(workspace, before, rank or None)
     memory, masked = editing.edit(
         workspace,
         store,
@@ -75,6 +80,7 @@ def edit(
         when=when or None,
         always=always,
     )
+    [memory] = workspace.stores.ranks.applied([memory])
     run.result(memory.to_json(), f"Changed {memory.id}.")
     tell(*Saved(memory, masked).remarks(), *editing.sharing_remarks(before, memory))
 

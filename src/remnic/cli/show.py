@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from remnic.calls.trail import trail_of
 from remnic.cli.invocation import Invocation
 from remnic.cli.options import Anywhere
-from remnic.cli.printing import brief, with_verdict
+from remnic.cli.printing import summary, with_verdict
 from remnic.recall.freshness import freshened, what_is_gone
 from remnic.text.display import one_line
 from remnic.writing.editing import history
@@ -28,10 +29,15 @@ def show(
         for name, value in fields.items()
         if value and name not in ("format", "content")
     )
+    trail = trail_of(workspace, memory)
+    lines += ["", *trail.lines()] if memory.session else []
     if others:
         lines += [
             "",
             "History:",
-            *(f"  [{m.id}] {m.created_at.date()} {brief(m, 200)}" for m in others),
+            *(f"  [{m.id}] {m.created_at.date()} {summary(m, 200)}" for m in others),
         ]
-    run.result(fields | {"history": [other.to_json() for other in others]}, "\n".join(lines))
+    run.result(
+        fields | trail.to_json() | {"history": [other.to_json() for other in others]},
+        "\n".join(lines),
+    )

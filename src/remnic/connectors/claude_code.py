@@ -83,6 +83,7 @@ CLIENT = wiring.Client(
     connect=_connect,
     disconnect=_disconnect,
     pending_step=_pending_step,
+    resume="claude --resume ",
     parse_event=payloads.parse_shared_shape,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",

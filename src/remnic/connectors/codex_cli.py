@@ -129,6 +129,7 @@ CLIENT = wiring.Client(
         " (yours too), so that their tools are there in the first turn.",
     ),
     pending_step=_pending_step,
+    resume="codex resume ",
     parse_event=_parse_event,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",

@@ -108,6 +108,7 @@ CLIENT = wiring.Client(
     connect=_connect,
     disconnect=_disconnect,
     advice=("Copilot asks before a tool that saves, once a folder; or pass --allow-tool=remnic.",),
+    resume="copilot --resume=",
     parse_event=_parse_event,
     reply=_reply,
 )

@@ -121,6 +121,7 @@ CLIENT = wiring.Client(
     advice=("Gemini CLI runs Remnic only in folders that you have trusted in it.",),
     pending_step=_pending_step,
     step_in=_step_in,
+    resume="gemini --resume ",
     parse_event=_parse_event,
     reply=payloads.reply_in_shared_shape,
     message_key="systemMessage",

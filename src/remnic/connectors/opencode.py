@@ -79,6 +79,7 @@ CLIENT = wiring.Client(
     connect=_connect,
     disconnect=_disconnect,
     pending_step=_pending_step,
+    resume="opencode --session ",
     parse_event=_parse_event,
     reply=payloads.reply_in_shared_shape,
 )

@@ -91,6 +91,8 @@ class Client:
     """The same, for one folder."""
     parse_event: Callable[[Payload], Event | None] = lambda _: None
     reply: Callable[[Event, str], Json] = lambda _event, _context: {}
+    resume: str = ""
+    """The command that resumes a session, up to its id."""
     message_key: str | None = None
     """The key of a reply whose text the user sees, and the model does not."""
     model_call: Callable[[Path, Path], ModelCall] | None = None

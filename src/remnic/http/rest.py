@@ -15,7 +15,7 @@ from remnic.http.caller import HttpCaller
 from remnic.http.guard import error_response
 from remnic.memory import Json, Memory
 from remnic.recall import block
-from remnic.recall.asked import scope_warnings
+from remnic.recall.asked import as_block, scope_warnings
 from remnic.recall.listing import Filters, Order, StatusFilter, page
 from remnic.scope.rules import effective_namespace
 from remnic.text.display import one_line, shorten
@@ -95,7 +95,7 @@ def recall(caller: Caller, given: arguments.Recall) -> Json:
     else:
         found = operations.recall(workspace, given)
         memories, touched, warnings = found.memories, found.touched, found.warnings
-        context = block.render(workspace.scope, memories).text
+        context = as_block(workspace.scope, given.query, found)
         context = block.unframed(context) if given.mode else context
     return _scope_fields(workspace) | {
         "query": well_formed(given.query[:1000]),

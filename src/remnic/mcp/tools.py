@@ -6,8 +6,10 @@ from typing import Any
 
 from remnic.calls import arguments, operations
 from remnic.calls.operations import Caller
+from remnic.calls.trail import trail_of
 from remnic.memory import Json
 from remnic.recall import block
+from remnic.recall.asked import as_block
 from remnic.scope.rules import describe, effective_namespace
 from remnic.text.display import json_text
 from remnic.workspace import Workspace
@@ -45,7 +47,7 @@ def _recall(caller: Caller, given: Mapping[str, Any]) -> str:
     found = operations.recall(workspace, asked)
     if not found.hits:
         return _said(f"No memories found in {_where(workspace)}.", *found.warnings)
-    return block.render(workspace.scope, found.memories, notices=found.warnings).text
+    return as_block(workspace.scope, asked.query, found, found.warnings)
 
 
 def _store(caller: Caller, given: Mapping[str, Any]) -> str:
@@ -66,9 +68,8 @@ def _store(caller: Caller, given: Mapping[str, Any]) -> str:
 def _get(caller: Caller, given: Mapping[str, Any]) -> str:
     asked = arguments.ById.model_validate(given)
     workspace = operations.workspace_for(caller, asked)
-    return block.render_whole(
-        workspace.scope, operations.find(workspace, asked, asked.memory_id)[1]
-    )
+    _, memory = operations.find(workspace, asked, asked.memory_id)
+    return block.render_whole(workspace.scope, memory, trail_of(workspace, memory).lines())
 
 
 def _forget(caller: Caller, given: Mapping[str, Any]) -> str:

@@ -11,12 +11,17 @@ from typing import TYPE_CHECKING
 from remnic import deadline
 from remnic.dates import parse_typed_time
 from remnic.errors import RemnicError, StoreError
-from remnic.memory import Space
+from remnic.memory import Memory, Space
+from remnic.recall import block
 from remnic.recall.freshness import freshened
 from remnic.recall.hits import unmatched
 from remnic.recall.indexing import fill_vectors, refresh_terms
+from remnic.recall.related import related
+from remnic.scope.rules import Scope
+from remnic.sources import NOTES
 from remnic.store.types import Selection
 from remnic.text.model import load_model
+from remnic.text.note_parts import excerpt
 from remnic.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -24,6 +29,7 @@ if TYPE_CHECKING:
 
 _FILLED_PER_RECALL = 200
 _FILLING_S = 5
+_POOL, _LONGEST_EXCERPT = 30, 900
 
 
 def recall(
@@ -56,6 +62,10 @@ def recall(
         load_model(workspace.config)
     except RemnicError as error:
         warnings.append(f"Searched by words and refs only. {error}")
+    if not found.touched and any(hit.memory.source in NOTES for hit in found.hits):
+        taken, pool = {hit.memory.id for hit in found.hits}, run(limit=_POOL).hits
+        close = related(workspace, found.hits, pool)
+        found.related.update((m, how) for m, how in close if m.id not in taken and not moment)
     if start:  # "what did we do yesterday?" shares no word with the answer
         period = workspace.stores.select(
             workspace.readable if spaces is None else spaces,
@@ -67,6 +77,19 @@ def recall(
             newest = freshened(workspace, islice(others, limit - len(found.hits)))
             found = replace(found, hits=[*found.hits, *map(unmatched, newest)])
     return replace(found, warnings=[*scope_warnings(workspace), *found.warnings, *warnings])
+
+
+def text_for(question: str, memory: Memory) -> str:
+    """Return the part of a note that answers. Other memories need no such choice."""
+    return excerpt(memory.content, question, _LONGEST_EXCERPT) if memory.source in NOTES else ""
+
+
+def as_block(scope: Scope, question: str, found: "Recalled", remarks: Sequence[str] = ()) -> str:
+    def line(scope: Scope, memory: Memory) -> str:
+        how = filter(None, [found.related.get(memory)])
+        return block.entry(scope, memory, text_for(question, memory), *how)
+
+    return block.render(scope, [*found.memories, *found.related], remarks=remarks, line=line).text
 
 
 def scope_warnings(workspace: Workspace) -> list[str]:

@@ -37,9 +37,9 @@ def anchors_for(root: Path, content: str, refs: Sequence[str]) -> dict[str, list
 
 
 def freshened(workspace: Workspace, memories: Iterable[Memory]) -> Iterator[Memory]:
-    """Mark stale memories, and show the refs of moved files under their present names."""
+    """Add ranks, mark stale memories, and give moved files their present names."""
     checkout, spaces = workspace.checkout, _spaces_in_the_work_tree(workspace)
-    for memory in memories:
+    for memory in workspace.stores.ranks.applied(memories):
         if checkout and memory.anchors and space_of(memory) in spaces:
             present = _present_paths(checkout, memory)
             refs = tuple(dict.fromkeys(present.get(ref) or ref for ref in memory.entity_refs))

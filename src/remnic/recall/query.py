@@ -33,6 +33,8 @@ class Query:
     spelled: frozenset[str] = frozenset()
     """Its names from code, as they were written."""
     is_diff: bool = False
+    is_for_lasting: bool = False
+    """Notes and commits cannot answer it."""
     about_changes: bool = False
     """It holds a diff, or asks for a review."""
 

@@ -92,8 +92,10 @@ def score(
     is_read = ~np.isnan(found.cosine) & (familiarity >= READABLE)
     relevance = _relevance(query, meaning, matched, coverage, is_read, tuning)
     floor = _floor(found, statistics, tuning) + tuning.eagerness * _EAGERNESS[eagerness]
-    identified = _holds_rare_identifier(query, found, statistics)
-    names_the_file = (exactness >= _NAMES_THE_FILE) & ~found.having(Trait.FINDING)
+    # A note speaks for a review, or on a strong match. Sharing a name or a file is none.
+    is_quiet = found.having(Trait.NOTE) & (not query.about_changes)
+    identified = _holds_rare_identifier(query, found, statistics) & ~found.having(Trait.NOTE)
+    names_the_file = (exactness >= _NAMES_THE_FILE) & ~is_quiet
     relevant = (relevance >= floor) | names_the_file
     if not query.about_changes:
         relevant &= ~found.having(Trait.EXACT_ONLY)
@@ -126,7 +128,7 @@ def _floor(found: Candidates, statistics: Statistics, tuning: Tuning) -> Floats:
     )
     # Notes and commits are long and loose, so their want of cues earns them nothing.
     deliberate = among_deliberate - tuning.uncued * ~found.having(Trait.CUED)
-    automatic = among_all + tuning.finding * found.having(Trait.FINDING)
+    automatic = among_all + tuning.note * found.having(Trait.NOTE)
     return tuning.floor + np.where(found.having(Trait.AUTOMATIC), automatic, deliberate)
 
 

@@ -6,10 +6,8 @@ from remnic.memory import Memory
 from remnic.recall import block
 from remnic.recall.freshness import freshened
 from remnic.recall.listing import newest
-from remnic.scope.rules import describe
 from remnic.sources import policy
 from remnic.store.types import Selection
-from remnic.text.display import shorten
 from remnic.workspace import Workspace
 
 _MOST_BYTES = 6000
@@ -29,7 +27,7 @@ def standing_rules(workspace: Workspace) -> Rules:
         freshened(workspace, found),
         key=lambda rule: (rule.stale, policy(rule.source).automatic, rule.source != "user"),
     )
-    where = block.inert(shorten(describe(workspace.scope), 200))
+    where = block.where(workspace.scope)
     text, fitting = block.render(
         workspace.scope,
         rules,

@@ -33,7 +33,7 @@ from remnic.store.rows import to_microseconds
 from remnic.store.sql import Store
 from remnic.store.types import Trait
 from remnic.text.diffs import parse_diff
-from remnic.text.terms import code_names, codes, ref_term, terms
+from remnic.text.terms import code_names, codes, terms
 from remnic.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ class Recalled:
     touched: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     lacks_vectors: bool = False
+    related: dict[Memory, str] = field(default_factory=dict)
+    """Notes that go with the hits, each with how."""
 
     @property
     def memories(self) -> list[Memory]:
@@ -92,31 +94,25 @@ def search(
 
 def _mentions(workspace: Workspace, text: str) -> list[str]:
     """A client writes a mention from the folder that it was started in."""
-    root, folder = workspace.scope.root, workspace.folder
-    here = folder.relative_to(root) if root and folder and root in folder.parents else None
+    here = (workspace.subfolder + path for path in mentioned_files(text))
     return [
-        (here / path).as_posix() if here and folder and os.path.exists(folder / path) else path
-        for path in mentioned_files(text)
+        path
+        if os.path.exists(f"{workspace.scope.root}/{path}")
+        else path.removeprefix(workspace.subfolder)
+        for path in here
     ]
 
 
 def by_words(workspace: Workspace, text: str, limit: int) -> list[Hit]:
-    """Return what holds most of the text's words, without the model."""
-    query = replace(prose_query(text, ()), gist="")
-    hits = _Run(workspace, workspace.readable).best(query, limit, None, unasked=False).hits
-    return [hit for hit in hits if policy(hit.memory.source).unasked != "never"]
-
-
-def last_commit_on(workspace: Workspace, paths: Sequence[str]) -> list[Memory]:
-    """Return the newest learned commit that changed one of the files, if there is one."""
-    names = with_former_names(workspace.checkout, paths)
-    return _Run(workspace, workspace.readable).newest_commit([ref_term(name) for name in names])
+    """Return the lasting memories that hold most of the text's words, without the model."""
+    query = replace(prose_query(text, ()), gist="", is_for_lasting=True)
+    return _Run(workspace, workspace.readable).best(query, limit, None, unasked=False).hits
 
 
 def about_files(workspace: Workspace, paths: Sequence[str], limit: int) -> list[Hit]:
-    """Return the memories whose refs name one of the files, or the folder that it is in."""
+    """Return the lasting memories whose refs name one of the files, or the folder it is in."""
     refs = ref_terms(with_former_names(workspace.checkout, paths))
-    query = Query(words={}, identifiers=frozenset(), refs=refs, gist="")
+    query = Query(words={}, identifiers=frozenset(), refs=refs, gist="", is_for_lasting=True)
     return _Run(workspace, workspace.readable).best(query, limit, None, unasked=True).hits
 
 
@@ -142,8 +138,9 @@ def _query_vector(embedder: "Embedder", query: Query, statistics: Statistics) ->
 
 def _may_show(hit: Hit, query: Query) -> bool:
     needs = policy(hit.memory.source).unasked
-    is_weak_finding = is_finding(hit.memory) and hit.relevance < hit.floor
-    if is_weak_finding or (needs == "exact" and not query.about_changes):
+    if is_finding(hit.memory) and hit.relevance < hit.floor:
+        return False  # it only names a file under review, and did not change it
+    if needs == "exact" and not query.about_changes:
         # The index holds stems, to which `GitHub` and `git_hub` are one.
         return not query.spelled.isdisjoint(code_names(hit.memory.content))
     return hit.relevant and needs != "never"
@@ -199,21 +196,13 @@ class _Run:
             scores = ranking.score(
                 query, statistics, found, familiarity, self._tuning, eagerness, now
             )
-            loaded = self._load(found, scores, limit, unasked)
+            loaded = self._load(query, found, scores, limit, unasked)
             if unasked:
                 relevant = [hit for hit in loaded if _may_show(hit, query)]
                 loaded = standing_out(relevant, self._tuning.near_the_best)
             hits = choose(loaded, limit)
         lacks_vectors = embedder is not None and statistics.embedded < statistics.memories
         return Recalled(hits, warnings=self._warnings, lacks_vectors=lacks_vectors)
-
-    def newest_commit(self, refs: Sequence[str]) -> list[Memory]:
-        probe = Probe(terms=np.array(codes(refs), np.int32))
-        if not (parts := self._ask(lambda store, spaces: store.candidates(spaces, probe))):
-            return []
-        found = concatenate(parts)
-        rows = ranking.best_rows(found.created * 1.0, 1, found.having(Trait.EXACT_ONLY))
-        return self._fetch([found.ids[row] for row in rows])
 
     def _fetch(self, ids: list[str]) -> list[Memory]:
         def current(store: Store, spaces: list[Space]) -> list[Memory]:
@@ -223,15 +212,19 @@ class _Run:
         return list({memory.id: memory for memory in self._ask(current)}.values())
 
     def _load(
-        self, found: Candidates, scores: ranking.Scores, limit: int, unasked: bool
+        self, query: Query, found: Candidates, scores: ranking.Scores, limit: int, unasked: bool
     ) -> list[Hit]:
         """Load each memory that `choose` could put among the first `limit`."""
         relevant = scores.relevant
         admitted = relevant | (not unasked)
+        if query.is_for_lasting:
+            admitted &= ~found.having(Trait.NOTE | Trait.EXACT_ONLY)
         rows = {
             *ranking.best_rows(scores.total, limit + _SPARE, admitted),
             *ranking.best_rows(scores.total, limit, admitted & ~found.having(Trait.AUTOMATIC)),
-            *ranking.best_rows(scores.terms["words"] + scores.terms["meaning"], 1, relevant),
+            *ranking.best_rows(
+                scores.terms["words"] + scores.terms["meaning"], 1, relevant & admitted
+            ),
         }
         row_of = {found.ids[row]: row for row in rows}
         return [

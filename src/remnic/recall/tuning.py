@@ -28,8 +28,8 @@ class Tuning:
     """The power by which relevance falls with a prompt's length."""
     uncued: float
     """Off the floor for a memory without cues. Cues bring a memory nearer to every prompt."""
-    finding: float
-    """Onto the floor for a note from a turn that changed nothing."""
+    note: float
+    """Onto the floor for a note."""
     crowding: float
     """Onto the floor, times the logarithm of the project's size: more memories, better flukes."""
     eagerness: float
@@ -50,7 +50,7 @@ TUNING = Tuning(
     shared_words=0.12,
     long_prompts=0.25,
     uncued=0.045,
-    finding=0.15,
+    note=0.15,
     crowding=0.025,
     eagerness=0.07,
     near_the_best=0.1,

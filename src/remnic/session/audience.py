@@ -54,7 +54,7 @@ class Audience:
         *,
         reasons: Mapping[str, str] | None = None,
         about: str = "",
-        notices: Sequence[str] = (),
+        remarks: Sequence[str] = (),
         covering: Sequence[str] = (),
     ) -> None:
         """Add a block of those not yet seen. `covering` is marked as seen along with them."""
@@ -67,7 +67,7 @@ class Audience:
                 self.workspace.scope,
                 chosen,
                 about=about,
-                notices=notices,
+                remarks=remarks,
                 budget=max(self.workspace.config.budget_chars - said, 0),
                 most_bytes=block.MAX_BYTES - len(self.reply.text.encode()),
             )
@@ -85,8 +85,12 @@ class Audience:
 
     def show_rules(self) -> None:
         rules = standing_rules(self.workspace)
-        if deadline.left() and self.mark(*(rule.id for rule in rules.fitting)):
-            self._tell(rules.text, rules.fitting, "start", {r.id: "rule" for r in rules.fitting})
+        self.show_whole(rules.text, rules.fitting, "rule")
+
+    def show_whole(self, text: str, memories: Sequence[Memory], reason: str) -> None:
+        """Add a block of the opening, unless a parallel hook has just done so."""
+        if deadline.left() and self.mark(*(memory.id for memory in memories)):
+            self._tell(text, memories, "start", {memory.id: reason for memory in memories})
 
     def _tell(
         self, text: str, shown: Sequence[Memory], occasion: str, reasons: Mapping[str, str]

@@ -1,12 +1,12 @@
 """Choose the notes that say where this person's work on this branch and in this folder stands."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
 from remnic import deadline, git
-from remnic.capture.notes import WORK, ask_of
+from remnic.capture.notes import WORK
 from remnic.memory import Memory
 from remnic.projects.merges import branch_state
 from remnic.recall.listing import newest
@@ -15,6 +15,7 @@ from remnic.scope.rules import write_space
 from remnic.sources import NOTES
 from remnic.store.types import Selection
 from remnic.text.everyday import telling_terms
+from remnic.text.note_parts import parts_of
 from remnic.workspace import Workspace
 from remnic.writing.editing import move
 
@@ -23,9 +24,7 @@ _RUNS_OF_A_JOB = 3
 _MERGE_CHECK_S = 0.3
 
 
-def where_work_stands(
-    workspace: Workspace, session: str, subfolder: str, hidden: Collection[str]
-) -> list[Memory]:
+def where_work_stands(workspace: Workspace, session: str) -> list[Memory]:
     if not (checkout := workspace.checkout):
         return []
     renamed = git.renames(checkout.root)
@@ -35,18 +34,21 @@ def where_work_stands(
     notes = [
         note
         for note in newest(workspace, work)
-        if note.project and note.id not in hidden and note.author in (None, checkout.author)
+        if note.project and note.author in (None, checkout.author)
     ]
     # After compaction, the work that matters is the session's own, whatever goes on beside it.
     notes = [note for note in notes if note.session == session] or notes
-    scheduled = _repeated_asks(notes)
-    notes.sort(key=lambda note: (ask_of(note) in scheduled, not is_about(note, subfolder)))
+    scheduled, subfolder = _repeated_asks(notes), workspace.subfolder
+    notes.sort(
+        key=lambda note: (parts_of(note.content).asked in scheduled, not _is_about(note, subfolder))
+    )
     is_merged = cache(lambda branch: _is_merged(checkout, branch))
     chosen: list[Memory] = []
     with deadline.within(_MERGE_CHECK_S):
         for note in notes:
-            is_aside = ask_of(note) in scheduled or not is_about(note, subfolder)
-            if len(chosen) == _MOST_NOTES or (chosen and is_aside):
+            is_aside = parts_of(note.content).asked in scheduled or not _is_about(note, subfolder)
+            is_another_story = chosen and (is_aside or note.session != chosen[0].session)
+            if len(chosen) == _MOST_NOTES or is_another_story:
                 break
             branch = git.name_now(renamed, note.branch, note.created_at.timestamp())
             if workspace.scope.branch == branch or is_merged(branch):
@@ -54,7 +56,7 @@ def where_work_stands(
     return chosen
 
 
-def is_about(memory: Memory, subfolder: str) -> bool:
+def _is_about(memory: Memory, subfolder: str) -> bool:
     return not subfolder or any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs)
 
 
@@ -62,7 +64,7 @@ def _repeated_asks(notes: Sequence[Memory]) -> set[str]:
     """A person does not open three sessions with the same words. A scheduled job does."""
     sessions = defaultdict(set)
     for note in notes:
-        sessions[ask_of(note)].add(note.session or note.id)
+        sessions[parts_of(note.content).asked].add(note.session or note.id)
     return {
         ask for ask, runs in sessions.items() if len(runs) >= _RUNS_OF_A_JOB and telling_terms(ask)
     }

@@ -1,6 +1,7 @@
 """Know where each session is, for the questions that a single event or call cannot answer."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,13 +63,23 @@ def _with_starting_folder(event: Event, before: Path | None) -> Event:
     return event
 
 
+def _at_work(workspace: Workspace) -> list[Presence]:
+    with suppress(StoreError):
+        present = workspace.stores.sessions.present_in(workspace.scope.project or "")
+        return [p for p in present if p.in_turn and p.at > time.time() - _LONGEST_TURN_S]
+    return []
+
+
+def the_session_at_work(workspace: Workspace) -> str | None:
+    """An MCP call does not name its session. If just one is in a turn here, it is that one."""
+    working = [] if workspace.stores.shared_only else _at_work(workspace)
+    sessions = {present.session.partition(" ")[0] for present in working}
+    return sessions.pop() if len(sessions) == 1 else None
+
+
 def moved_with_its_session(workspace: Workspace, session: str | None) -> Workspace:
     """Follow a session into another work tree: its MCP server stays where it was started."""
-    try:
-        present = workspace.stores.sessions.present_in(workspace.scope.project or "")
-    except StoreError:
-        return workspace
-    working = [p for p in present if p.in_turn and p.at > time.time() - _LONGEST_TURN_S]
+    working = _at_work(workspace)
     root = str(workspace.scope.root)
     for own in (p for p in working if p.session == session):
         return workspace if own.root == root else workspace.at(Path(own.root))

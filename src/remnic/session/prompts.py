@@ -62,7 +62,7 @@ def _remember(audience: Audience, fact: str) -> None:
     with reply.optional():
         fact = live.load(workspace, audience.event.session).guard.scrub(fact)
     try:
-        saved = save(workspace, printable(fact), source="user")
+        saved = save(workspace, printable(fact), source="user", session=audience.event.session)
     except RemnicError as error:
         reply.faults.append(error)
         reply.remarks.append(f"{NOT_SAVED} {error}")

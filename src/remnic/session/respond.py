@@ -13,7 +13,7 @@ from remnic.recall.search import warm
 from remnic.registry import digest_of, log_key
 from remnic.session import presence
 from remnic.session.audience import Audience
-from remnic.session.opening import on_start
+from remnic.session.opening import on_start, open_if_missed
 from remnic.session.prompts import on_prompt
 from remnic.session.reply import Reply
 from remnic.session.tools import on_tool
@@ -70,7 +70,9 @@ def _dispatch(audience: Audience, steps: list[Step]) -> None:
             on_prompt(audience, text)
             if reply.lacks_vectors or not _is_prepared(workspace):
                 reply.chore = partial(_prepare, workspace)
-        case ToolRan() as call:
+        case ToolRan() as call if workspace.checkout and event.hook.is_heard:
+            with reply.optional():
+                open_if_missed(audience)
             on_tool(audience, call, steps)
         case Compacted():
             audience.lose_context()

@@ -14,6 +14,7 @@ from remnic.errors import ForbiddenError, RemnicError, StoreError
 from remnic.memory import Memory, Space
 from remnic.sources import policy
 from remnic.store.distill_queue import DistillQueue
+from remnic.store.ranks import Ranks
 from remnic.store.sessions import Sessions
 from remnic.store.sql import Store
 from remnic.store.sqlite import SqliteStore
@@ -88,6 +89,10 @@ class Stores:
     @property
     def sessions(self) -> Sessions:
         return local_files(self.config.data_dir)[1]
+
+    @property
+    def ranks(self) -> Ranks:
+        return Ranks(self.home)
 
     @property
     def queue(self) -> DistillQueue:

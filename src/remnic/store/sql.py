@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from remnic.errors import StoreError
 from remnic.memory import Memory, Space, space_of
-from remnic.sources import DELIBERATE, EXACT_ONLY, FINDING
+from remnic.sources import DELIBERATE, EXACT_ONLY, NOTES
 from remnic.store import rows
 from remnic.store.types import EVERYTHING, Embedding, Entry, Selection, Summary, Trait
 
@@ -20,7 +20,7 @@ AUTOMATIC = f"source NOT IN ({', '.join(map(repr, DELIBERATE))})"
 _CONDITIONS = {
     Trait.AUTOMATIC: AUTOMATIC,
     Trait.EXACT_ONLY: f"source IN ({', '.join(map(repr, EXACT_ONLY))})",
-    Trait.FINDING: f"category = '{FINDING}' AND {AUTOMATIC}",
+    Trait.NOTE: f"source IN ({', '.join(map(repr, NOTES))})",
     Trait.CUED: "cues <> '[]'",
     Trait.RULE: f"standing = {rows.STANDING}",
 }

@@ -14,7 +14,7 @@ class Trait(enum.IntFlag):
 
     AUTOMATIC = enum.auto()
     EXACT_ONLY = enum.auto()
-    FINDING = enum.auto()
+    NOTE = enum.auto()
     CUED = enum.auto()
     RULE = enum.auto()
 

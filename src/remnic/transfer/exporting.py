@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from remnic import registry
 from remnic.errors import RemnicError
-from remnic.memory import DEFAULT, Memory
+from remnic.memory import DEFAULT, Json, Memory
 from remnic.scope.rules import projects_in
 from remnic.text.display import json_text
 from remnic.workspace import Workspace
@@ -22,9 +22,9 @@ def export_lines(workspace: Workspace, *, everything: bool) -> Iterator[str]:
     else:
         spaces = [DEFAULT]
     for space in spaces:
-        yield from map(line_of, stores.select([space], newest_first=False))
+        memories = stores.ranks.applied(stores.select([space], newest_first=False))
+        yield from (json_text(fields_of(memory)) for memory in memories)
 
 
-def line_of(memory: Memory, **more: object) -> str:
-    anchors = {"anchors": memory.anchors} if memory.anchors else {}
-    return json_text(memory.to_json() | anchors | more)
+def fields_of(memory: Memory) -> Json:
+    return memory.to_json() | ({"anchors": memory.anchors} if memory.anchors else {})

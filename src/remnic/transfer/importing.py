@@ -18,6 +18,7 @@ from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_of
 from remnic.scope import names
 from remnic.scope.rules import write_space
+from remnic.store.ranks import Ranks
 from remnic.store.rows import digest
 from remnic.store.sql import Store
 from remnic.store.types import Selection
@@ -185,6 +186,8 @@ def _add(store: Store, local: Store, items: list[_Prepared], report: Imported) -
         if has_id:
             with_own_id.add(memory.id)
     added = _add_new(store, batch, may_repeat=with_own_id)
+    for memory, _ in added:
+        Ranks(local).carry(memory, space_of(memory))
     report.present += len(batch) - len(added)
     for id_ in store.records(registry.PURGED).keys() & {memory.id for memory, _ in added}:
         store.set_record(registry.PURGED, id_, None)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
@@ -44,6 +44,10 @@ class Line(BaseModel):
     when: _Strings = ()
     always: bool = False
     awaits_keep: bool = False
+    rank: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    pinned: bool = False
+    sessions: _Strings = ()
+    unconfirmed: bool = False
     quote: str | None = None
     session: str | None = None
     namespace: str | None = None
@@ -166,7 +170,7 @@ def memory_of(line: Line, space: Space, otherwise: datetime | None = None) -> Me
     given = line.model_dump(exclude={"format", "histories"}) | space_fields(space)
     fields: dict[str, Any] = (
         given
-        | {name: tuple(given[name]) for name in ("entity_refs", "tags", "when")}
+        | {name: tuple(given[name]) for name in ("entity_refs", "tags", "when", "sessions")}
         | {
             "id": line.id or new_id(),
             "created_at": created,

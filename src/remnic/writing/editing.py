@@ -138,6 +138,19 @@ def edit(
     return Admitted(written.memory, masked)
 
 
+def pin(workspace: Workspace, memory: Memory, rank: int | None) -> Memory:
+    """Give it a place in the brief that no reply moves or, with None, take that back."""
+    if rank and policy(memory.source).opening != "key facts":
+        raise RemnicError(
+            f"Memory {memory.id} is a note or a commit, and those are not in the brief.",
+            fix=f"Run `remnic keep {memory.id}` first.",
+        )
+    workspace.stores.ranks.update(
+        space_of(memory), {memory.id: {"rank": rank, "pinned": bool(rank)}}
+    )
+    return replace(memory, rank=rank, pinned=bool(rank))
+
+
 def sharing_remarks(before: Memory, after: Memory) -> list[str]:
     if policy(after.source).leaves_machine and not policy(before.source).leaves_machine:
         return ["Reworded, it counts as your own, so a sync with teammates includes it."]
@@ -152,7 +165,8 @@ def move(workspace: Workspace, store: Store, memory: Memory, space: Space) -> Me
     with store.transaction(space_of(memory)), target.transaction(space):
         if not (present := store.get([memory.id])):
             raise NotFoundError(f"Memory {memory.id} was not found.")
-        [memory] = present
+        [memory] = workspace.stores.ranks.applied(present)
+        workspace.stores.ranks.carry(memory, space)
         moved = changed(memory, **space_fields(space))
         if space == GLOBAL:
             moved = replace(moved, branch=None, commit=None)

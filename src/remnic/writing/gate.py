@@ -74,6 +74,7 @@ def admit(memory: Memory) -> Admitted:
         awaits_keep=memory.awaits_keep and not memory.always,
         quote=clean_label(memory.quote, "The quote"),
         session=clean_label(memory.session, "The session"),
+        sessions=clean_list(memory.sessions, "session", len(memory.sessions)),
         author=clean_label(memory.author, "The author"),
         branch=clean_label(memory.branch, "The branch"),
         commit=clean_label(memory.commit, "The commit"),

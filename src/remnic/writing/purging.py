@@ -94,6 +94,7 @@ def purge_spaces(stores: Stores, spaces: Sequence[Space], *, everywhere: bool) -
         if space == DEFAULT:
             stores.sessions.turns.drop_quoting(lambda _: True)
             stores.queue.drop(lambda job: not job.project_scope)
+        stores.ranks.drop(space)
         stores.local.set_record(registry.PROJECTS_PURGED, registry.fingerprint(space), time.time())
     remains = scrub(stores, ids, any(map(stores.is_shared, spaces)))
     for key in () if everywhere else stores.local.records(registry.SYNC_LEDGERS):

@@ -58,6 +58,7 @@ def save(
     always: bool = False,
     level: Level | None = None,
     supersedes: str | None = None,
+    session: str | None = None,
     dry_run: bool = False,
 ) -> Saved:
     for echoed in echoes(workspace, content).values():
@@ -82,6 +83,7 @@ def save(
             always=always and not awaits_keep,
             awaits_keep=awaits_keep,
             source=source,
+            session=session if in_project and not workspace.stores.is_shared(space) else None,
             author=workspace.author,
             branch=workspace.scope.branch if in_project else None,
             commit=checkout.commit[:12] if checkout and checkout.commit and in_project else None,

@@ -12,7 +12,8 @@ from remnic import registry
 from remnic.dates import format_time, parse_time
 from remnic.errors import RemnicError
 from remnic.memory import FORMAT, Memory, Space
-from remnic.transfer.exporting import line_of
+from remnic.text.display import json_text
+from remnic.transfer.exporting import fields_of
 from remnic.transfer.lines import checked_space, memory_of, parse_line, text_lines
 from remnic.transfer.sync.merging import Version
 from remnic.writing.gate import check_id
@@ -44,7 +45,8 @@ def for_others(memory: Memory) -> Memory:
 
 
 def version_line(version: Version) -> str:
-    return line_of(version.memory, histories=version.histories)
+    fields = fields_of(version.memory) | {"histories": version.histories}
+    return json_text({name: value for name, value in fields.items() if name != "rank"})
 
 
 def read_file(
@@ -75,7 +77,9 @@ def _parse(fields: object, project: str) -> Version | Gone:
     space = checked_space(Space(line.namespace, line.project, line.scope_branch))
     if registry.fingerprint(space) != project:
         raise RemnicError("The memory is not of this file's project.")
-    memory = memory_of(line, space)
+    memory = replace(
+        memory_of(line, space), rank=None, pinned=False, sessions=(), unconfirmed=False
+    )
     if memory.updated_at >= FOR_GOOD:
         raise RemnicError("No later change could follow its updatedAt.")
     if not all(
