@@ -436,3 +436,13 @@ def test_a_store_keeps_its_file_when_the_host_is_renamed(pair, box, monkeypatch)
         a.save(f"On {host}.")
         a("sync", box)
     assert len(list(box.iterdir())) == 1
+
+
+def test_cues_that_two_stores_add_meanwhile_both_hold(pair, box):
+    pair[0].save("Shared.")
+    rounds(box, pair)
+    for machine in pair:
+        machine("edit", *machine.everything(), "--when", f"cue of {machine.home.name}")
+    rounds(box, pair)
+    for machine in pair:
+        assert [sorted(m.when) for m in machine.everything().values()] == [["cue of a", "cue of b"]]

@@ -51,6 +51,11 @@ def as_release_0_2():
         yield
 
 
+def values_of(id_, memory):
+    cues = ((id_, "cue", cue) for cue in memory.when)
+    return {(id_, "content", memory.content), (id_, "tags", memory.tags), *cues}
+
+
 class World:
     def __init__(self, home, repo, cli, seed, is_personal, has_an_old_store):
         self.old = 2 if has_an_old_store else None
@@ -102,9 +107,8 @@ class World:
 
     def record(self, id_, before, after):
         """A value must last, unless someone who had seen it changed that field."""
-        for field in ("content", "when", "tags"):
-            if (value := getattr(after, field)) != (old := before and getattr(before, field)):
-                self.must_last = self.must_last - {(id_, field, old)} | {(id_, field, value)}
+        old, new = values_of(id_, before) if before else set(), values_of(id_, after)
+        self.must_last = self.must_last - (old - new) | (new - old)
 
     def publish(self, who):
         for path in [p for p in self.folders[who].iterdir() if self.owners[p.name] != who]:
@@ -170,8 +174,7 @@ def test_all_end_the_same_and_every_change_is_in_force_or_readable(
     ]
     assert unpurged[0] == unpurged[1] == unpurged[2]
     assert set(map(original_of, unpurged[0].values())) == world.acknowledged.keys() - world.purged
-    fields = ("content", "when", "tags")
-    readable = {(original_of(m), f, getattr(m, f)) for m in unpurged[0].values() for f in fields}
+    readable = {value for m in unpurged[0].values() for value in values_of(original_of(m), m)}
     assert {
         change for change in world.must_last - readable if change[0] not in world.purged
     } == set()

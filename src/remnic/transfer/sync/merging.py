@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from remnic.memory import Json, Memory, just_after
+from remnic.memory import MAX_CUES, Json, Memory, just_after
 from remnic.registry import digest_of
 from remnic.store.rows import to_microseconds
 
@@ -84,7 +84,10 @@ def merge(own: Version, theirs: Version) -> tuple[Version, list[Memory]]:
         histories[field] = sorted({*ours, *others})[-_LONGEST_HISTORY:]
         was_seen = others[-1] in ours or len(ours) == _LONGEST_HISTORY
         lost = getattr(loser.memory, names[0])
-        if field in _WORDS and not was_seen and lost and lost != values[names[0]]:
+        is_in_conflict = not was_seen and lost and lost != values[names[0]]
+        if is_in_conflict and field == "cues" and len({*values["when"], *lost}) <= MAX_CUES:
+            values["when"] = tuple(dict.fromkeys([*values["when"], *lost]))
+        elif is_in_conflict and field in _WORDS:
             losers.append(loser.memory)
     both = own.memory, theirs.memory
     memory = replace(
