@@ -108,3 +108,10 @@ def test_a_store_on_a_network_file_system_has_no_shared_log(api, home, monkeypat
     journal.journal_mode_for.cache_clear()
     Session(api).turn("Raise the timeout", "src/app.py")
     assert (len(at(api).list()), list(data_folder().glob("*-shm"))) == (2, [])
+
+
+def test_a_restore_names_the_purged_memories_that_it_brings_back(api, home, cli):
+    memory = at(api).remember("The vault is in zanzibar.")
+    cli(api, "backup", home / "copy.db")
+    cli(api, "forget", memory.id, "--purge")
+    assert memory.id in cli.run(api, "backup", "--restore", home / "copy.db").err

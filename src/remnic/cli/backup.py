@@ -1,11 +1,13 @@
 """backup, and backup --restore."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from remnic.cli.invocation import Invocation
+from remnic import registry
+from remnic.cli.invocation import Invocation, tell
 from remnic.config import load_user_config
 from remnic.dates import now
 from remnic.errors import RemnicError
@@ -26,7 +28,12 @@ def backup(
     if restore:
         if not path.is_file():
             raise RemnicError(f"There is no file {path}.")
+        purged = list[str]()
+        with suppress(RemnicError):  # the store may be damaged
+            purged += store.records(registry.PURGED)
         kept = store.restore(path)
+        if back := [memory.id for memory in store.get(purged)]:
+            tell(f"The backup has memories that were purged since: {', '.join(back)}.")
         run.result(
             {"path": str(path.absolute()), "previous": kept and str(kept)},
             f"Restored {path}. Tokens, syncs and links that you have ended since stay ended."
