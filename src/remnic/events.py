@@ -55,6 +55,8 @@ class ToolRan(NamedTuple):
     failed: bool = False
     folder: str = ""
     """Where it ran, if not in the session's folder."""
+    remote_projects: tuple[str, ...] = ()
+    """As `owner/name`: the repositories that a server's tool was asked about."""
 
 
 class Stopped(NamedTuple):

@@ -50,6 +50,25 @@ def test_neither_the_secret_nor_an_agents_save_of_it_is_on_disk(api):
     assert (len(at(api).list()), files_holding(SECRET)) == (2, [])
 
 
+@pytest.mark.parametrize("tool", ["Read", "Bash"])
+def test_a_secret_that_only_a_tool_showed_is_not_kept_in_any_spelling(api, tool):
+    session, shown = Session(api), f"DB_PASSWORD={SECRET}#1\n"
+    session.prompt("Connect the ledger")
+    given = {"file_path": str(api / ".env"), "command": "cat .env"}
+    session.tool(tool, given, {"file": {"content": shown}} if tool == "Read" else {"stdout": shown})
+    session.edit("src/app.py")
+    session.stop(f"It takes {SECRET}#1, written as {SECRET}%231.")
+    assert (len(at(api).list()), files_holding(SECRET)) == (1, [])
+
+
+def test_an_ordinary_word_is_not_taken_out_of_the_session(api):
+    session = Session(api)
+    session.talk("Look at the invoices", "Yes.")
+    prompt = "Use postgres://postgres:postgres@db <private>invoices of Globex</private>"
+    session.turn(prompt, "src/app.py", "The invoices are in postgres now.")
+    assert "The invoices are in postgres now." in at(api).list()[0].content
+
+
 def looks(other):
     """Ways to look into another repository, as a tool's name and input, or a prompt."""
     name = other.name
@@ -61,6 +80,8 @@ def looks(other):
         "for d in ../*/; do cat $d/facts.txt; done",
         f"python3 -c \"print(open('{other}/facts.txt').read())\"",
         f"git -C {other} log",
+        f"cat ../{{none,{name}}}/facts.txt",
+        f"cat $(git rev-parse --show-toplevel)/../{name}/facts.txt",
         "find ~ -name facts.txt",
         f"gh api repos/acme/{name}/readme",
     ]
@@ -70,6 +91,8 @@ def looks(other):
         ("Grep", {"pattern": "marker", "path": ".."}),
         ("Glob", {"pattern": f"{other}/**"}),
         ("mcp__remnic__remnic_recall", {"query": "x", "cwd": str(other)}),
+        ("mcp__files__read_many", {"paths": [f"{other}/facts.txt"]}),
+        ("mcp__github__get_file", {"owner": "acme", "repo": name}),
         (None, f"compare with @../{name}/facts.txt"),
     ]
 

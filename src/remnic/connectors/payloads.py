@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from remnic.connectors import replies
-from remnic.connectors.loose_json import objects_in, text_at
+from remnic.connectors.loose_json import object_in, objects_in, text_at
 from remnic.connectors.wrappers import prompted
 from remnic.events import (
     Compacted,
@@ -48,13 +49,19 @@ def tool_ran(payload: Payload, output: object, *, failed: bool = False) -> ToolR
         return ToolRan(tool, edited=edited, output=text * failed, failed=failed)
     call = ToolRan(tool, output=text * failed, failed=failed)
     if tool in _READ_TOOLS and path:
-        return call._replace(read=(path,))
+        return call._replace(
+            read=(path,), output=text or text_at(object_in(output).get("file"), "content")
+        )
     if tool in _EDIT_TOOLS and path:
         return call._replace(edited=(path,))
     # Any other tool, a server's too, may have looked wherever its arguments point.
-    values = given.values() if isinstance(given, Mapping) else ()
-    outside = (value for value in values if isinstance(value, str) and _LEADS_OUT.fullmatch(value))
-    return call._replace(searched=tuple(filter(None, [path, *outside])))
+    listed = (v if isinstance(v, list) else [v] for v in object_in(given).values())
+    outside = (v for v in chain(*listed) if isinstance(v, str) and _LEADS_OUT.fullmatch(v))
+    owner, name = text_at(given, "owner"), text_at(given, "repo")
+    return call._replace(
+        searched=tuple(filter(None, [path, *outside])),
+        remote_projects=(f"{owner}/{name}".lower(),) if owner and name else (),
+    )
 
 
 def _both_streams(output: object) -> str:

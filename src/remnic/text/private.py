@@ -34,12 +34,12 @@ def without_private(text: str, *, open_tag_hides: bool = True) -> str:
     return _split(text, open_tag_hides)[0]
 
 
-def private_words(text: str) -> list[str]:
+def private_words(text: str, said_before: str = "") -> list[str]:
     """Return each private passage, and its words that could give it away."""
     outside, inside = _split(text)
     if not inside:
         return []
-    public = outside.lower()
+    public = f"{outside}\n{said_before}".lower()
     words = dict.fromkeys(pair or word for pair, word in _WORD.findall(inside.lower()))
     telling = [
         word for word in list(words)[:_MOST_WORDS] if telling_terms(word) and word not in public

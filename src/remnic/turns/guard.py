@@ -5,14 +5,16 @@ Notes, findings and digests are all made from turns, and every text of a turn pa
 
 import json
 from typing import NamedTuple
+from urllib.parse import quote
 
-from remnic.text.display import printable
+from remnic.text.display import both_ends, printable
+from remnic.text.everyday import telling_terms
 from remnic.text.fingerprints import Fingerprint, fingerprints_of, without_fingerprinted
 from remnic.text.masking import find_secrets
 from remnic.text.private import private_words, without_private
 from remnic.turns.turn import Place, Turn
 
-_READ_CHARS = 100_000
+_READ_CHARS, _READ_OF_AN_OUTPUT = 100_000, 4000
 
 
 class Guard(NamedTuple):
@@ -28,14 +30,24 @@ class Guard(NamedTuple):
     def others(self, place: Place) -> tuple[str, ...]:
         return tuple(filter(place.is_another, self.projects))
 
-    def cleaned(self, text: str) -> tuple["Guard", str]:
+    def cleaned(self, text: str, public: str = "") -> tuple["Guard", str]:
         """Mask a text, and remember enough of its secrets to know them in a later one."""
         if not text:
             return self, text
         masked, found = find_secrets(printable(without_private(text)[:_READ_CHARS]).strip())
-        values = [*(value for _, value in found), *private_words(text)]
-        guard = self._replace(secrets=self.secrets | fingerprints_of(values)) if values else self
+        # "postgres" in postgres://postgres:postgres@db is also an ordinary word of the session.
+        values = [v for _, v in found if v not in masked and len(v) > 4 and telling_terms(v)]
+        guard = self._knowing([*values, *private_words(text, public)])
         return guard, guard.scrub(masked)
+
+    def having_read(self, output: str) -> "Guard":
+        """Code is full of plain words that are assigned to "password", so those do not count."""
+        _, found = find_secrets(both_ends(output, _READ_OF_AN_OUTPUT))
+        return self._knowing([v for _, v in found if len(v) >= 8 and not v.isalpha()])
+
+    def _knowing(self, values: list[str]) -> "Guard":
+        spellings = {*values, *(quote(value, safe="", errors="replace") for value in values)}
+        return self._replace(secrets=self.secrets | fingerprints_of(spellings))
 
     def scrub(self, text: str) -> str:
         return without_fingerprinted(text, self.secrets)

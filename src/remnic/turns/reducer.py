@@ -77,7 +77,8 @@ def _requested(session: Session, request: Request) -> tuple[Session, Turn | None
     at, place, earlier = request.at, request.place, session.open_turn
     if earlier and _goes_on(earlier, request):
         return _stepped(session, Step("user", request.words), at), None
-    guard, words = session.guard.cleaned(request.words)
+    said_before = f"{session.turn.request}\n{session.turn.context}" if session.turn else ""
+    guard, words = session.guard.cleaned(request.words, said_before)
     ended = cut_off(session._replace(guard=guard))
     if not place or is_all_private(request.words):  # the answer would tell what was asked
         return Session(guard), ended
@@ -115,6 +116,8 @@ def _context(earlier: Turn | None, place: Place) -> str:
 
 def _stepped(session: Session, step: Step, at: float) -> Session:
     guard, turn = session
+    if step.kind == "output":
+        return Session(guard.having_read(step.text), turn)
     if step.site:
         guard = guard.having_seen(step.site.project)
     guard, step = _cleaned(guard, step)

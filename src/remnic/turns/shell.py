@@ -85,7 +85,8 @@ def shell_effects(command: str, folder: Path) -> ShellEffects:
         quoted=_PATH_FROM_OUTSIDE.findall(command)[:_MOST_WORDS],
         remote_projects=[name.lower().removesuffix(".git") for name in _REMOTE.findall(command)],
     )
-    _follow(command[:_LONGEST_COMMAND], folder, {"HOME": str(Path.home())}, effects)
+    command = command[:_LONGEST_COMMAND].replace("$(git rev-parse --show-toplevel)", "$PWD")
+    _follow(command, folder, {"HOME": str(Path.home())}, effects)
     return effects
 
 

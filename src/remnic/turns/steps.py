@@ -19,6 +19,7 @@ from remnic.turns.shell import ShellEffects, shell_effects
 from remnic.turns.turn import Kind, Place, Site, Step
 
 _UP_TO_A_WILDCARD = re.compile(r"([^*?]*[*?][^/]*)")
+_BRACES = re.compile(r"\{[^{},]*,[^{}]*\}")
 _MOST_MATCHES = 200
 _UNSEARCHED = Site("a folder too wide to look through")
 
@@ -62,13 +63,15 @@ def steps_of(call: ToolRan, folder: Path, where: Map) -> list[Step]:
     searched = _paths(folder, *call.searched, *shell.searched)
     named = [*_paths(folder, *shell.named), *_existing(folder, shell.quoted)]
     home = where.site_of(shell.ran_in or folder) if call.command else None
-    remote = (n for n in shell.remote_projects if not (home and home.project.endswith(f"/{n}")))
+    own = home or where.site_of(folder)
+    asked_about = (*call.remote_projects, *shell.remote_projects)
+    remote = (name for name in asked_about if not (own and own.project.endswith(f"/{name}")))
     visits = [
         *_visits(where, [*read, *edited, *searched, *named], through=searched),
         *(Step("visit", site=Site(f"github.com/{name}")) for name in remote),
     ]
     sites = [step.site for step in visits if step.site]
-    steps = [*visits, *_files("read", where, read)]
+    steps = [*visits, Step("output", call.output), *_files("read", where, read)]
     if not call.failed:
         steps += _files("edit", where, edited)
     if outcome := _outcome(call, shell, home or next(iter(sites), None), sites):
@@ -122,7 +125,7 @@ def _visits(where: Map, paths: Iterable[Path], through: Iterable[Path] = ()) -> 
 
 
 def _matches(path: Path) -> Iterable[Path]:
-    if not (pattern := _UP_TO_A_WILDCARD.match(str(path))):
+    if not (pattern := _UP_TO_A_WILDCARD.match(_BRACES.sub("*", str(path)))):
         return [path]
     return [Path(pattern[0]).parent, *map(Path, islice(iglob(f"{pattern[0]}/"), _MOST_MATCHES))]
 

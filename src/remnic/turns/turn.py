@@ -13,6 +13,7 @@ Kind = Literal[
     "agent",  # what the agent said on the way
     "command",
     "failure",  # a command or tool call that seems to have failed
+    "output",  # what a tool printed: never kept, and only read for its secrets
     "read",
     "edit",
     "write",  # a command may have changed files in this work tree
