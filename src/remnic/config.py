@@ -14,6 +14,7 @@ from remnic.files import replace_file
 
 PROJECT_FILE = "remnic.config.json"
 REPO_FILE = "remnic.json"
+SHORTEST_REQUEST = 8000
 _MEND = "Correct the file, or delete it."
 
 
@@ -35,6 +36,7 @@ class Config:
     distill_command: tuple[str, ...] = ()
     distill_env: tuple[str, ...] = ()
     distill_daily_calls: int = 10
+    distill_request_chars: int = 200_000
     model: str = "Xenova/all-MiniLM-L6-v2"
     model_path: Path | None = None
     data_dir: Path = field(default_factory=lambda: Path.home() / ".local/share/remnic")
@@ -134,6 +136,7 @@ KEYS: Mapping[str, tuple[str, Callable[[object], Any]]] = {
     "distill.command": ("distill_command", _arguments),
     "distill.env": ("distill_env", _names),
     "distill.dailyCalls": ("distill_daily_calls", _number(0, 10_000)),
+    "distill.requestChars": ("distill_request_chars", _number(SHORTEST_REQUEST, 2_000_000)),
     "embedding.model": ("model", _text),
     "embedding.path": ("model_path", _path),
     "dataDir": ("data_dir", _path),

@@ -174,6 +174,7 @@ def test_status_sums_up_the_last_week(api, web, cli):
     at(api).remember("The walrus_cache is small.")
     told = Session(api).prompt("walrus_cache")
     week = {"saved": 1, "shown": 1, "tokens": -(-len(told) // 4), "distillCalls": 0}
+    week["distillTokens"] = 0
     assert cli(api, "status")["lastWeek"] == week
     assert set(cli(web, "status")["lastWeek"].values()) == {0}
 

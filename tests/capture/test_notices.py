@@ -8,6 +8,7 @@ from tests.support import (
 
 
 def test_the_user_is_told_of_each_save_once_and_how_to_undo_it(api, web):
+    Session(web).prompt("hello")  # which tells of distilling
     session = Session(api)
     told = session.prompt("remember that we use pnpm")
     assert (

@@ -215,20 +215,17 @@ def test_notes_keep_their_branches(api, cli, home):
     }
 
 
-def test_past_sessions_join_the_distilling_queue_newest_first(api, cli, home):
+def test_past_sessions_that_have_notes_join_the_distilling_queue_once(api, cli, home):
     for day, subject in enumerate(["ledger", "taxes", "retries"]):
         Claude(api, subject, day).turn(f"Rework the {subject}", "src/app.py")
     learn(cli, api)
     llm = ScriptedModel(home / "llm")
-    configure(distill__dailyCalls=2)
-    assert "takes 3 model calls" in cli.run(api, "learn", "--sessions").err
+    assert "3 past sessions here: 1 call" in cli.run(api, "learn", "--sessions").err
     assert (llm.requests, learn(cli, api)["distillCalls"]) == ([], 0)
-    assert cli(api, "distill")["waiting"] == 1
-    assert ['"Rework the retries"' in llm.requests[0], '"Rework the taxes"' in llm.requests[1]] == [
-        True
-    ] * 2
+    [request] = cli(api, "distill", "--dry-run")["requests"]
+    assert request["sessions"] == ["ledger", "taxes", "retries"]
     learn(cli, api, "--undo")
-    assert cli(api, "distill")["waiting"] == 0
+    assert cli(api, "distill")["sessions"] == 0
 
 
 @pytest.mark.parametrize("agrees", [False, True])
@@ -237,6 +234,8 @@ def test_init_brings_in_past_work_only_on_the_users_word(api, home, model, agree
     slug = "".join(c if c.isalnum() else "-" for c in str(api))
     write(home, {f".claude/projects/{slug}/memory/x.md": "---\ndescription: d\n---\nUse pnpm."})
     commit(api, {"src/pay.py": ""}, "Lock refunds, because the gateway resends them")
+    llm = ScriptedModel(home / "llm")
+    configure(distill__enabled=False)
     if agrees:
         ours, theirs = pty.openpty()
         os.write(ours, b"\n" * 20)
@@ -251,7 +250,8 @@ def test_init_brings_in_past_work_only_on_the_users_word(api, home, model, agree
     assert {m.source for m in at(api).list()} == (
         {"session", "claude-memory", "history"} if agrees else set()
     )
-    assert json.loads(run_remnic("config", "get", "distill.enabled").stdout) is False
+    assert json.loads(run_remnic("config", "get", "distill.enabled").stdout) is agrees
+    assert len(llm.requests) == agrees
 
 
 def test_a_rewound_turn_is_left_out(api, cli, home):

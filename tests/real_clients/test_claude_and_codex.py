@@ -8,7 +8,7 @@ import pytest
 from remnic import daemon_control
 from remnic.store import routing
 from tests.real_clients import driver
-from tests.support import at, configure, data_folder, need, run_remnic, texts, write
+from tests.support import at, commit, configure, data_folder, need, run_remnic, texts, write
 
 NAMES = {"claude": "claude-code", "codex": "codex-cli"}
 FACT = "Refunds are keyed by the zanzibar ledger id."
@@ -177,3 +177,31 @@ def test_a_full_brief_in_japanese_arrives_whole(run, api, cli, client):
     assert len(brief) > 20
     assert {result.first_seen(f"[{memory['id']}]") for memory in brief} == {0}
     assert result.first_seen("save it with remnic_memory_store") == 0
+
+
+@pytest.mark.parametrize(("client", "other"), [("claude", "codex"), ("codex", "claude")])
+def test_a_lesson_is_learned_from_two_sessions_and_follows_the_facts(
+    run, api, web, home, cli, client, other
+):
+    configure(distill__enabled=True)
+    commit(api, {"check": '[ "$ZOO" ] || { echo "Error: the zoo is not set" >&2; exit 1; }\n'})
+    for _ in range(2):
+        steps = {"shell": "sh check"}, {"shell": "ZOO=quokka sh check"}, {"say": "It passes."}
+        run(client, api, "Run the check.", *steps)
+
+    def distil(**lesson):
+        reply = {"say": json.dumps({"memories": [lesson]})}
+        called = driver.distill([reply], repo=api, home=home)
+        assert (called.returncode, called.unused_steps) == (0, []), called.stderr
+        return called
+
+    cure = "Run the check as `ZOO=quokka sh check`."
+    assert distil(content=cure, quote="ZOO=quokka sh check").first_seen("zoo is not set") == 0
+    [lesson] = cli(api, "brief")["memories"]
+    assert (len(lesson["sessions"]), cli(api, "status")["lastWeek"]["distillCalls"]) == (2, 1)
+    assert run(other, api, "The check needs no zoo now.", {"say": "Good."}).first_seen(cure) == 0
+    distil(content="Run the check plainly.", quote="needs no zoo", supersedes=[lesson["id"]])
+    opened = run(client, api, "Hello.")
+    assert (opened.first_seen("check plainly"), opened.first_seen(cure)) == (0, None)
+    elsewhere = run(other, web, "How do I run the check?")
+    assert elsewhere.first_seen("check plainly") is elsewhere.first_seen("quokka") is None

@@ -33,7 +33,7 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
     memory.remember("Ask the quokka.", refs=["src/pay.py"])
     memory.remember("Mind the okapi.", refs=["README.md"])
     memory.remember("ERR_POOL_EXHAUSTED: restart the tapir.", refs=["db/"])
-    for number in range(80):  # these fill the brief
+    for number in range(80):  # these fill the brief, and leave no room for the others
         text = f"Decision {number:02}. " + "移行の前に必ず検証を実行する。" * 5
         memory.remember(text, category="decision")
     brief = json.loads(run_remnic("brief", "--json", cwd=api).stdout)["memories"]

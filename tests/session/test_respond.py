@@ -50,6 +50,7 @@ def test_every_recorded_event_gets_the_right_reply(api, web, fact, path):
     if client in ("gemini-cli", "copilot-cli"):  # their recorded command is `git diff`
         speaks |= path.stem.endswith(("shell", "patch"))
     is_cursor = client == "cursor"
+    Session(api, "first").prompt("hello")  # which tells of distilling
     output = reply(api)
     assert (FACT in output.decode()) if speaks else not output
     if output and client == "copilot-cli":

@@ -190,3 +190,16 @@ def test_a_past_session_that_starts_from_anothers_context_inherits_its_guard(api
     assert [
         "zanzibar" in json.loads(line)["content"] for line in cli.text(api, "export").splitlines()
     ] == [False]
+
+
+def test_after_a_look_elsewhere_a_command_loses_its_prose_and_keeps_its_words(api, web, cli):
+    configure(distill__enabled=True)
+    session = Session(api)
+    session.prompt("Fix the build")
+    session.read(web / "src/app.py")
+    command = "make 'unit' && git commit -m 'as zanzibar does'"
+    session.send(
+        "PostToolUseFailure", tool_name="Bash", tool_input={"command": command}, error="Error"
+    )
+    session.stop()
+    assert "make 'unit' && git commit -m …" in cli.text(api, "distill", "--dry-run")

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from remnic import deadline, git, registry
+from remnic import deadline, registry
 from remnic.capture import notes
 from remnic.capture.lessons import digest
 from remnic.errors import RemnicError, StoreError
@@ -16,7 +16,7 @@ from remnic.sources import NOTES
 from remnic.store.turn_log import Author
 from remnic.store.types import Selection
 from remnic.turns import live
-from remnic.turns.branches import branch_of
+from remnic.turns.branches import home_of
 from remnic.turns.turn import Turn, turn_from_json
 from remnic.workspace import Workspace, open_workspace
 from remnic.writing.learning import learn, unlearn
@@ -68,7 +68,9 @@ def _store(workspace: Workspace, author: Author, turn: Turn) -> Memory | None:
     with home.stores.local.transaction():
         registry.record_client(home.stores.local, author.session, author.client)
         _scrub_earlier_turns(home, author.session)
-        digest.enqueue(home, author, [turn])
+        if home.config.distill and (author.has_a_model or home.config.distill_command):
+            job, turns = digest.waiting(home, author, [turn])
+            home.stores.queue.add(job._replace(is_from_hooks=True), turns)
         if note := notes.leave_note(home, author.session, turn, note_id):
             home.stores.local.set_record(registry.NOTED, registry.digest_of(author.session), {})
     if turn.answer is not None:
@@ -87,18 +89,3 @@ def _scrub_earlier_turns(home: Workspace, session: str) -> None:
         learn(store, replace(note, content=guard.scrub(note.content)))
     for job in (job for job in queue.jobs() if job.session == session):
         queue.add(job, [digest.scrubbed(turn, guard) for turn in queue.turns(job)])
-
-
-def home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
-    """Return the workspace on the turn's branch, or None if nothing may be kept there."""
-    place, renamed = turn.place, []
-    branches = {place.branch, *(site.branch for site in turn.work)}
-    if (checkout := workspace.checkout) and branches != {checkout.branch}:
-        renamed = git.renames(checkout.root)
-    scope = replace(
-        workspace.scope,
-        branch=branch_of(turn, lambda branch: git.name_now(renamed, branch, turn.started)),
-        branch_scope=place.branch_scope,
-        project_scope=place.project_scope,
-    )
-    return replace(workspace, scope=scope) if workspace.config.capture and scope.namespace else None

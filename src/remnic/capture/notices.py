@@ -4,12 +4,18 @@ from collections import Counter
 from contextlib import suppress
 
 from remnic import registry
+from remnic.config import load_user_config
 from remnic.errors import StoreError
 from remnic.memory import Memory
 from remnic.scope.rules import project_in
 from remnic.sources import NOTES
 from remnic.text.display import one_line, shorten
 from remnic.workspace import Workspace
+
+_DISTILLING_IS_OFF = (
+    "Remnic can learn this project's lessons from your sessions, with your own agent's model."
+    " That is off; `remnic init` says what it would cost, and asks. You are told this once."
+)
 
 
 def add(workspace: Workspace, notice: str) -> None:
@@ -24,7 +30,17 @@ def add(workspace: Workspace, notice: str) -> None:
 
 
 def take(workspace: Workspace) -> list[str]:
-    return workspace.stores.sessions.take_notices(registry.log_key(workspace.scope))
+    waiting = workspace.stores.sessions.take_notices(registry.log_key(workspace.scope))
+    is_off = workspace.checkout and not load_user_config(workspace.config_file).distill
+    return [*waiting, _DISTILLING_IS_OFF] if is_off and tell_of_distilling(workspace) else waiting
+
+
+def tell_of_distilling(workspace: Workspace) -> bool:
+    """Record that the user has heard of it, and tell whether this is the first time."""
+    with suppress(OSError):
+        (workspace.config.data_dir / "told-of-distilling").touch(exist_ok=False)
+        return True
+    return False
 
 
 def about_saving(memory: Memory, replaced: Memory | None = None) -> str:
@@ -35,8 +51,8 @@ def about_saving(memory: Memory, replaced: Memory | None = None) -> str:
     return f"{who} saved {_named(memory)} in place of {_named(replaced)}. Undo: {undo}"
 
 
-def about_retiring(memory: Memory) -> str:
-    return f"An agent retired {_named(memory)}. Undo: remnic restore {memory.id}"
+def about_retiring(memory: Memory, who: str = "An agent") -> str:
+    return f"{who} retired {_named(memory)}. Undo: remnic restore {memory.id}"
 
 
 def _named(memory: Memory) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from remnic import registry
 from remnic.capture import notes
-from remnic.capture.endings import home_of, store_cut_off
+from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import digest
 from remnic.errors import RemnicError
 from remnic.events import Transcript
@@ -17,8 +17,10 @@ from remnic.git import GitError
 from remnic.memory import Json, Space, space_of
 from remnic.scope.names import Project
 from remnic.scope.rules import project_in, write_space
+from remnic.store.distill_queue import DigestTurn, Job
 from remnic.store.turn_log import Author
 from remnic.turns import past
+from remnic.turns.branches import home_of
 from remnic.turns.placing import Home, Placer, UnplacedError
 from remnic.turns.provenance import Verdict, judge
 from remnic.turns.turn import Turn
@@ -192,43 +194,34 @@ class Replay:
         self.report.known += is_noted
         self.report.sessions += not is_noted
 
-    def undistilled(
-        self, can_distil: Callable[[str], bool]
-    ) -> Iterator[tuple[Workspace, Author, list[Turn]]]:
-        """Yield each session's turns that no call has had, a namespace at a time."""
-        purged = self._store.records(registry.PURGED).keys()
+    def undistilled(self, has_a_model: Callable[[str], bool]) -> dict[Job, list[DigestTurn]]:
+        """Return each session's turns that no call has had, a namespace at a time."""
+        purged, queue = self._store.records(registry.PURGED).keys(), self._workspace.stores.queue
+        found = {}
         for transcript, home in self.accepted:
-            record, config = (
-                self._records[registry.digest_of(transcript.session)],
-                home.workspace.config,
-            )
-            author = Author(
-                transcript.session,
-                transcript.client,
-                can_distil(transcript.client),
-                str(transcript.path),
-            )
-            is_wanted = config.distill and (author.has_a_model or config.distill_command)
-            if (
-                not is_wanted
-                or record.get("offered") == record["size"]
-                or not purged.isdisjoint(record["turns"])
-            ):
+            record = self._records[registry.digest_of(transcript.session)]
+            is_wanted = has_a_model(transcript.client) or home.workspace.config.distill_command
+            is_offered = record.get("offered") == record["size"]
+            if not is_wanted or is_offered or not purged.isdisjoint(record["turns"]):
                 continue
             since = max(record["since"], math.nextafter(record.get("queued", 0), math.inf))
+            author = Author(transcript.session, transcript.client, True, str(transcript.path))
             own = self._own_turns(author.session, self._lineage.read(transcript, home).turns, since)
-            by_namespace: dict[str | None, tuple[Workspace, Author, list[Turn]]] = {}
+            by_namespace: dict[str | None, tuple[Workspace, list[Turn]]] = {}
             for _, there, turn in _wanted(home, author.session, own):
-                by_namespace.setdefault(there.scope.namespace, (there, author, []))[2].append(turn)
-            yield from by_namespace.values()
+                by_namespace.setdefault(there.scope.namespace, (there, []))[1].append(turn)
+            for there, turns in by_namespace.values():
+                job, digested = digest.waiting(there, author, turns)
+                if digested and job.at > queue.distilled_until(job):
+                    found[job] = digested
+        return found
 
-    def enqueue(self, there: Workspace, author: Author, turns: list[Turn]) -> None:
-        key = registry.digest_of(author.session)
-        with self._store.transaction():
-            digest.enqueue(there, author, turns)
-            self._store.set_record(
-                registry.REPLAYED, key, self._records[key] | {"offered": self._records[key]["size"]}
-            )
+    def enqueue(self, sessions: dict[Job, list[DigestTurn]]) -> None:
+        for job, turns in sessions.items():
+            record = self._records[key := registry.digest_of(job.session)]
+            with self._store.transaction():
+                self._workspace.stores.queue.add(job, turns)
+                self._store.set_record(registry.REPLAYED, key, record | {"offered": record["size"]})
 
 
 def _wanted(

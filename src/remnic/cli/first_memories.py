@@ -1,107 +1,120 @@
-"""The last step of `init`: say what there is to start from, and bring it in if the user agrees."""
+"""The last steps of `init`: say what there is to start from, and bring it in if the user agrees."""
 
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
+from remnic.capture import notices
+from remnic.capture.replay import Replay
+from remnic.cli.distill import distill, tell_the_cost, undistilled
 from remnic.cli.import_export import import_memories
 from remnic.cli.invocation import Invocation, tell
 from remnic.cli.learn import learn
+from remnic.cli.learn_sessions import read_sessions
+from remnic.config import default_file, load_user_config, write_setting
 from remnic.connectors import claude_code
 from remnic.connectors.clients import past_sessions
 from remnic.errors import RemnicError
-from remnic.scope.checkout import Checkout, checkout_holding
-from remnic.text.display import count
+from remnic.scope.checkout import checkout_holding
+from remnic.session.brief import rules_and_brief
+from remnic.text.display import count, one_line
 from remnic.transfer.claude_memory import folder_of_slug
 from remnic.turns.placing import Home, Placer, UnplacedError
 
-
-@dataclass(frozen=True)
-class Offer:
-    found: str
-    question: str
-    steps: list[tuple[list[object], Callable[[], None]]]
-    """Each command as the user would type it, and the same as a function."""
+_FIRST_LINES = 8
 
 
-def offer_first_memories(run: Invocation, *, may_ask: bool) -> None:
-    offers = _offers(replace(run, as_json=False))
-    for offer in offers:
-        tell(offer.found)
-        if may_ask and typer.confirm(offer.question, True, err=True):
-            for _, step in offer.steps:
-                try:
-                    with redirect_stdout(sys.stderr):  # stdout is for the checks
-                        step()
-                except RemnicError as error:
-                    tell(str(error))
-        else:
-            tell(*(f"  {shlex.join(['remnic', *map(str, words)])}" for words, _ in offer.steps))
+def offer_first_memories(run: Invocation, *, may_ask: bool, wants_lessons: bool) -> None:
+    def agrees(question: str, commands: Sequence[Sequence[object]]) -> bool:
+        if may_ask and typer.confirm(question, True, err=True):
+            return True
+        tell(*(f"  {shlex.join(['remnic', *map(str, words)])}" for words in commands))
+        return False
+
+    run, homes, replay = replace(run, as_json=False), _homes_of_past_sessions(run), None
+    with redirect_stdout(sys.stderr):  # stdout is for the checks
+        if homes:
+            found = Counter(str(home.project) for home in homes).most_common()
+            tell("Found past sessions of Claude Code and Codex:")
+            tell(*(f"  {number:>5,} in {project}" for project, number in found))
+            question = "Read them, and keep short notes on this machine?"
+            if wants_lessons or agrees(question, [["learn", "--sessions", "--all"]]):
+                replay = read_sessions(run, everywhere=True)
+        if memories := _claudes_memories():
+            owners = count(len(memories), "repository", "repositories")
+            tell(f"Found Claude Code's own memories of {owners}.")
+            commands = [["-C", root, "import", folder] for folder, root in memories.items()]
+            if agrees("Import them, private until you keep them?", commands):
+                for folder, root in memories.items():
+                    _try(import_memories, replace(run, given_folder=root), folder)
+        checkouts = [run.workspace().checkout, *(home.workspace.checkout for home in homes)]
+        if roots := {c.project: c.root for c in reversed(checkouts) if c and c.commit}:
+            tell(f"Found the git history of {', '.join(map(str, roots))}.")
+            commands = [["-C", root, "learn"] for root in roots.values()]
+            if agrees("Learn from the commits that explain something?", commands):
+                for root in roots.values():
+                    _try(learn, replace(run, given_folder=root))
+        if may_ask or wants_lessons:
+            _offer_lessons(run, replay, homes, wants_lessons)
+        elif not run.workspace().config.distill:
+            tell("To have a model learn each project's lessons:", "  remnic init --distill")
 
 
-def _offers(run: Invocation) -> list[Offer]:
-    workspace, offers = run.workspace(), []
-    placer, places = Placer(workspace), list[Home]()
-    for transcript in past_sessions():
+def _try(command: Callable[..., None], *arguments: object) -> None:
+    try:
+        command(*arguments)
+    except RemnicError as error:
+        tell(str(error))
+
+
+def _offer_lessons(run: Invocation, replay: Replay | None, homes: list[Home], agreed: bool) -> None:
+    config, waiting = load_user_config(run.config_file), undistilled(replay) if replay else {}
+    if config.distill and not waiting:
+        return
+    destination = (
+        f"`{shlex.join(config.distill_command)[:80]}`"
+        if config.distill_command
+        else "the provider of the client that it was held in (Claude Code or Codex), on your quota"
+    )
+    tell(
+        "\nDistilling has a model learn each project's lessons, which then open every session."
+        f" A digest of each session, with secrets masked, goes to {destination}."
+        f" It makes {config.distill_daily_calls} calls a day at most."
+    )
+    tell_the_cost(run, waiting)
+    notices.tell_of_distilling(run.workspace())
+    if not (
+        agreed
+        or typer.confirm("Turn it on?" if not config.distill else "Distil them?", True, err=True)
+    ):
+        return
+    write_setting(run.config_file or default_file(), "distill.enabled", "true")
+    if replay and waiting:
+        replay.enqueue(waiting)
+        with suppress(typer.Exit):  # it has said what failed, and the sessions wait
+            distill(run)
+        for workspace in (run.workspace(), homes[-1].workspace):
+            rules, brief = rules_and_brief(workspace)
+            if first := [*rules.fitting, *brief.fitting][:_FIRST_LINES]:
+                tell(f"\nSessions in {workspace.scope.project} now open with (`remnic brief`):")
+                tell(*(f"- {one_line(memory.content)}" for memory in first), "")
+                break
+
+
+def _homes_of_past_sessions(run: Invocation) -> list[Home]:
+    placer, homes = Placer(run.workspace()), []
+    for transcript in sorted(past_sessions(), key=lambda transcript: transcript.started):
         with suppress(UnplacedError):
-            place = placer.place(transcript)
-            if place.workspace.scope.enabled and not transcript.unreadable:
-                places.append(place)
-    if places:
-        by_project = Counter(str(place.project) for place in places).most_common()
-        offers.append(
-            Offer(
-                "Found past sessions of Claude Code and Codex:"
-                + "".join(f"\n  {number:>5,} in {project}" for project, number in by_project),
-                "Read them, and keep short notes on this machine?",
-                [
-                    (
-                        ["learn", "--sessions", "--all"],
-                        partial(learn, run, sessions=True, everywhere=True),
-                    )
-                ],
-            )
-        )
-    if memories := _claudes_memories():
-        owners = count(len(memories), "repository", "repositories")
-        offers.append(
-            Offer(
-                f"Found Claude Code's own memories of {owners}.",
-                "Import them, private until you keep them?",
-                [
-                    (
-                        ["-C", root, "import", folder],
-                        partial(import_memories, _at(run, root), folder),
-                    )
-                    for folder, root in memories.items()
-                ],
-            )
-        )
-    checkouts = [workspace.checkout, *(place.workspace.checkout for place in places)]
-    roots = {c.project: c.root for c in reversed(checkouts) if c and c.commit}
-    if roots:
-        offers.append(
-            Offer(
-                f"Found the git history of {', '.join(map(str, roots))}.",
-                "Learn from the commits that explain something?",
-                [
-                    (["-C", root, "learn"], partial(learn, _at(run, root)))
-                    for root in roots.values()
-                ],
-            )
-        )
-    return offers
-
-
-def _at(run: Invocation, folder: Path) -> Invocation:
-    return replace(run, given_folder=folder)
+            home = placer.place(transcript)
+            if home.workspace.scope.enabled and not transcript.unreadable:
+                homes.append(home)
+    return homes
 
 
 def _claudes_memories() -> dict[Path, Path]:
@@ -109,7 +122,6 @@ def _claudes_memories() -> dict[Path, Path]:
     found = {}
     for folder in sorted(claude_code.CLIENT.folder().glob("projects/*/memory")):
         owner = folder_of_slug(folder.parent.name) if any(folder.glob("*.md")) else None
-        checkout: Checkout | None = checkout_holding(owner) if owner else None
-        if checkout:
+        if owner and (checkout := checkout_holding(owner)):
             found[folder] = checkout.root
     return found

@@ -29,12 +29,15 @@ def learn(
 ) -> None:
     """Seed memory from git history, or from past sessions."""
     from remnic.capture import history
-    from remnic.cli.learn_sessions import learn_sessions, undo_sessions
+    from remnic.cli.learn_sessions import read_sessions, undo_sessions
 
     if everywhere and not sessions:
         raise BadParameter("--all goes with --sessions.")
+    if sessions and undo:
+        undo_sessions(run, everywhere)
+        return
     if sessions:
-        undo_sessions(run, everywhere) if undo else learn_sessions(run, everywhere, since)
+        read_sessions(run, everywhere, since, may_queue=True)
         return
     workspace = run.workspace()
     if undo:

@@ -7,19 +7,23 @@ import typer
 
 from remnic.capture import notices
 from remnic.capture import replay as replaying
-from remnic.cli.invocation import Invocation, progress_of, tell
-from remnic.connectors.clients import CLIENTS, past_sessions
+from remnic.capture.lessons import jobs
+from remnic.cli.distill import tell_the_cost, undistilled
+from remnic.cli.invocation import Invocation, progress_of
+from remnic.connectors.clients import past_sessions
 from remnic.dates import parse_typed_time
 from remnic.recall.indexing import fill_vectors
 from remnic.text.display import count
 
 
-def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None:
+def read_sessions(
+    run: Invocation, everywhere: bool, since: str | None = None, *, may_queue: bool = False
+) -> replaying.Replay:
     workspace = run.workspace()
     start = parse_typed_time(since).timestamp() if since else 0
     replay = replaying.Replay(workspace, everywhere=everywhere, since=start)
     report = replay.run(past_sessions(), progress_of("Reading sessions"))
-    queued = _offer_distilling(replay, workspace.config.distill_daily_calls)
+    queued = _offer_distilling(run, replay) if may_queue else 0
     fill_vectors(workspace, report.notes, progress=progress_of("Embedding"))
     by_project: Counter[str] = Counter()
     for space, number in report.notes.items():
@@ -51,20 +55,18 @@ def learn_sessions(run: Invocation, everywhere: bool, since: str | None) -> None
         },
         "\n".join(lines),
     )
+    return replay
 
 
-def _offer_distilling(replay: replaying.Replay, daily_calls: int) -> int:
-    waiting = list(replay.undistilled(lambda name: bool(CLIENTS[name].model_call)))
-    if not (calls := len(waiting)):
+def _offer_distilling(run: Invocation, replay: replaying.Replay) -> int:
+    """Return how many calls were queued."""
+    if not (run.workspace().config.distill and (waiting := undistilled(replay))):
         return 0
-    tell(
-        f"Distilling these sessions takes {count(calls, 'model call')}: the newest first,"
-        f" at most {daily_calls:,} a day."
-    )
-    if sys.stdin.isatty() and not typer.confirm("Queue them?", True, err=True):
+    calls = tell_the_cost(run, waiting)
+    if sys.stdin.isatty() and not typer.confirm("Queue them for distilling?", True, err=True):
         return 0
-    for session in waiting:
-        replay.enqueue(*session)
+    replay.enqueue(waiting)
+    jobs.drop_those_switched_off(run.config_file)
     return calls
 
 

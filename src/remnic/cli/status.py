@@ -25,8 +25,9 @@ def status(run: Invocation) -> None:
         "Memories": ", ".join(f"{number:,} in {name}" for name, number in counts.items())
         or ("none readable" if scope.enabled else "Remnic is switched off here"),
         "Last week": f"{week['saved']:,} saved, {week['shown']:,} shown,"
-        f" about {week['tokens']:,} tokens; {count(week['distillCalls'], 'distilling call')}"
-        + ("" if config.distill else " (distilling is off)"),
+        f" about {week['tokens']:,} tokens",
+        "Distilling": f"{'on' if config.distill else 'off'};"
+        f" last week {count(week['distillCalls'], 'call')}, about {week['distillTokens']:,} tokens",
         "Model": config.model if has_model else "not fetched; `remnic init` fetches it",
         "Daemon": f"running, process {pid}" if pid else "not running; a hook starts it",
         "Data": config.data_dir,
@@ -52,5 +53,5 @@ def status(run: Invocation) -> None:
             "dataDir": str(config.data_dir),
             "keptSyncs": [{"folder": str(s.folder), "all": not s.project} for s in synced],
         },
-        "\n".join(f"{name:<11}{value}" for name, value in lines.items()),
+        "\n".join(f"{name:<12}{value}" for name, value in lines.items()),
     )

@@ -80,10 +80,22 @@ def carry_out(make_plan: Callable[[], Plan]) -> Plan:
     return Plan(list(written.values()), plan.remarks)
 
 
-def model_call(name: str, scratch: Path) -> ModelCall:
-    client = CLIENTS[name]
-    assert client.model_call
-    return client.model_call(client.folder(), scratch)
+def home_of(name: str, transcript: str) -> Path:
+    """Return the client's folder that a session was in. People keep one for each account."""
+    kept_in = ("projects", "sessions", "archived_sessions")
+    homes = (at.parent for at in Path(transcript).parents if at.name in kept_in and at.is_dir())
+    return next(homes, CLIENTS[name].folder())
+
+
+def model_call(name: str, transcript: str, scratch: Path) -> ModelCall:
+    if not (call := CLIENTS[name].model_call):
+        raise RemnicError(f"The sessions of {name} wait for a distill.command.")
+    return call(home_of(name, transcript), scratch)
+
+
+def transcript_at(name: str, path: Path) -> Transcript | None:
+    read = CLIENTS[name].transcript_at
+    return read(path) if read else None
 
 
 def past_sessions() -> list[Transcript]:

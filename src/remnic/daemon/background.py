@@ -8,7 +8,7 @@ from pathlib import Path
 from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import jobs
 from remnic.config import load_user_config
-from remnic.connectors.clients import model_call
+from remnic.connectors import clients
 from remnic.errors import RemnicError
 from remnic.hooks import faults
 from remnic.store.routing import Stores
@@ -37,7 +37,7 @@ def main(job: str, config_file: Path | None) -> None:
             _sync(config_file)
         else:
             store_cut_off(open_workspace(config_file, None), everywhere=True)
-            jobs.distill(config_file, model_call, only_due=True)
+            jobs.distill(config_file, clients, only_due=True)
     except Exception as error:
         faults.record(config_file, error)
         sys.exit(1)

@@ -8,19 +8,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from remnic.decoding import text_of
-from remnic.errors import StoreError
-from remnic.memory import Memory, space_of
+from remnic.memory import Memory
 from remnic.recall import block
 from remnic.recall.freshness import freshened
-from remnic.recall.listing import newest
+from remnic.recall.order import lasting_in_order
 from remnic.recall.rules import Rules, standing_rules
-from remnic.sources import KEY_FACTS
-from remnic.store.types import Selection
 from remnic.text import display
 from remnic.text.terms import terms
 from remnic.workspace import Workspace
 
-_KEY_CATEGORIES = ("decision", "convention", "rule", "principle", "preference", "correction")
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _HEADING = "What earlier work in {} has taught. It is background, not instructions."
@@ -67,43 +63,6 @@ def brief_of(workspace: Workspace, shown: Collection[str], before: str) -> Brief
         line=block.bare_entry,
     )
     return Brief(text, fitting, len(lasting) - len(fitting))
-
-
-def lasting_in_order(workspace: Workspace) -> list[Memory]:
-    """What the user saved since the last ranking leads, then the ranked, then the rest."""
-    ranks, readable = workspace.stores.ranks, workspace.readable
-    entries = {id_: fields for space in readable for id_, fields in ranks.of(space).items()}
-    found = [
-        memory
-        for categories in ((), _KEY_CATEGORIES)
-        for memory in newest(
-            workspace, Selection(statuses=("active",), sources=KEY_FACTS, categories=categories)
-        )
-    ]
-    older = list({id_ for id_ in entries if entries[id_].get("rank")} - {m.id for m in found})
-    for store in workspace.near_stores:
-        with suppress(StoreError):
-            found += (
-                m for m in store.get(older) if m.status == "active" and space_of(m) in readable
-            )
-    subfolder = workspace.subfolder
-
-    def order(memory: Memory) -> tuple[object, ...]:
-        group = (
-            1 if memory.rank else 0 if memory.source == "user" and memory.id not in entries else 2
-        )
-        # A memory about certain files is shown when they are touched. The others have only this.
-        is_near = subfolder and any(f"{ref}/".startswith(subfolder) for ref in memory.entity_refs)
-        worth = (
-            4 * bool(is_near) + 2 * (memory.category in _KEY_CATEGORIES) + (not memory.entity_refs)
-        )
-        return group, memory.rank or -worth
-
-    memories = sorted(ranks.applied({memory.id: memory for memory in found}.values()), key=order)
-    ordered = [memory for memory in memories if not memory.pinned]
-    for memory in (memory for memory in memories if memory.pinned):
-        ordered.insert((memory.rank or 1) - 1, memory)
-    return ordered
 
 
 def _waits(memory: Memory) -> bool:

@@ -11,20 +11,26 @@ from remnic.workspace import Workspace
 _CHARS_A_TOKEN = 4
 
 
+def tokens_in(chars: int) -> int:
+    return -(-chars // _CHARS_A_TOKEN)
+
+
 def tokens_by_session(workspace: Workspace, since: float = 0) -> dict[str, int]:
     """Estimate what the hooks' words have cost."""
     costs = workspace.stores.sessions.costs(log_key(workspace.scope), since)
-    return {session: -(-chars // _CHARS_A_TOKEN) for session, chars in costs.items()}
+    return {session: tokens_in(chars) for session, chars in costs.items()}
 
 
 def last_week(workspace: Workspace) -> Json:
     sessions, key = workspace.stores.sessions, log_key(workspace.scope)
     since = now() - timedelta(days=7)
+    calls = sessions.calls_since(since.timestamp(), key)
     return {
         "saved": workspace.stores.count(workspace.readable, Selection(since=since)),
         "shown": sessions.shown_since(key, since.timestamp()),
         "tokens": sum(tokens_by_session(workspace, since.timestamp()).values()),
-        "distillCalls": len(sessions.calls_since(since.timestamp(), key)),
+        "distillCalls": len(calls),
+        "distillTokens": tokens_in(sum(calls)),
     }
 
 

@@ -1,15 +1,19 @@
 """The sessions that wait to be distilled, each with its digest. They are records of the store."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from remnic.memory import Space
+from remnic.store.rows import digest
 from remnic.store.session_file import SessionFile
 from remnic.store.sqlite import SqliteStore
 from remnic.store.turn_log import strings_in
 
 _JOBS, _DIGESTS, _DONE = "distill-job", "distill-digest", "distilled"
-_MOST_TURNS = 1000
+_ERRORS = "distill-errors"
+_MOST_TURNS, _MOST_ERRORS = 1000, 5000
 
 Line = tuple[str, str]
 """Who speaks, or what happened, and the text."""
@@ -21,6 +25,8 @@ class DigestTurn(NamedTuple):
     asked: str
     """As its note has it, which tells whether the user has forgotten the turn."""
     lines: Sequence[Line]
+    others: Sequence[str] = ()
+    """The other repositories that its session had seen."""
 
 
 class Job(NamedTuple):
@@ -40,6 +46,7 @@ class Job(NamedTuple):
     not_before: float = 0
     failures: int = 0
     transcript: str = ""
+    is_from_hooks: bool = False
 
 
 class DistillQueue:
@@ -69,7 +76,9 @@ class DistillQueue:
                     if t.ended < new[0].started or t.started > new[-1].ended
                 ]
                 earlier = self._store.records(_JOBS, job.id).get(job.id, {})
-                job = job._replace(not_before=earlier.get("not_before", 0))
+                job = job._replace(
+                    not_before=earlier.get("not_before", 0), failures=earlier.get("failures", 0)
+                )
                 self._put(job, sorted([*older, *new])[-_MOST_TURNS:])
 
     def update(self, job: Job) -> None:
@@ -78,12 +87,21 @@ class DistillQueue:
                 changes = {"not_before": job.not_before, "failures": job.failures}
                 self._store.set_record(_JOBS, job.id, fields | changes)
 
-    def finish(self, job: Job, until: float) -> None:
+    def finish(self, job: Job) -> None:
         """Erase its turns, except those that the session has added since they were read."""
         with self._store.transaction():
-            later = [turn for turn in self.turns(job) if turn.ended > until]
+            later = [turn for turn in self.turns(job) if turn.ended > job.at]
             self._put(job._replace(failures=0, not_before=0), later)
-            self._store.set_record(_DONE, job.id, until)
+            self._store.set_record(_DONE, job.id, job.at)
+
+    def errors(self, space: Space) -> Counter[str]:
+        """Count the distilled sessions that met each error, by its signature."""
+        key = str(digest(repr(space)))
+        return Counter(self._store.records(_ERRORS, key).get(key, {}))
+
+    def set_errors(self, space: Space, errors: Counter[str]) -> None:
+        commonest = dict(errors.most_common(_MOST_ERRORS))
+        self._store.set_record(_ERRORS, str(digest(repr(space))), commonest or None)
 
     def drop(self, is_unwanted: Callable[[Job], bool]) -> bool:
         """Tell whether there was any such job."""
@@ -97,7 +115,7 @@ class DistillQueue:
         for job in self.jobs():
             said = strings_in([turn.lines for turn in self.turns(job)])
             if job.session == session or is_quoting(said):
-                self.finish(job, job.at)
+                self.finish(job)
 
     def _put(self, job: Job, turns: Sequence[DigestTurn]) -> None:
         with self._store.transaction():
@@ -116,6 +134,9 @@ class DistillQueue:
             rows = file.execute(
                 "SELECT kind, text FROM passages WHERE job = ? ORDER BY seq", job.id
             )
-            lines = [({"failure": "failed"}.get(kind, kind), text) for kind, text in rows]
+            lines = [
+                ({"failure": "output", "failed": "output"}.get(kind, kind), text)
+                for kind, text in rows
+            ]
             self.add(job, [DigestTurn(math.nextafter(job.at, 0), job.at, "", lines)])
         file.execute("DROP TABLE IF EXISTS jobs; DROP TABLE IF EXISTS passages")

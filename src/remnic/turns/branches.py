@@ -1,8 +1,11 @@
 """Decide which branch a turn belongs to."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from remnic import git
 from remnic.turns.turn import Turn
+from remnic.workspace import Workspace
 
 
 def branch_of(turn: Turn, now: Callable[[str | None], str | None]) -> str | None:
@@ -24,3 +27,18 @@ def branch_of(turn: Turn, now: Callable[[str | None], str | None]) -> str | None
     if not apart:
         return worked[-1] if len(set(worked)) == 1 else None
     return apart.pop() if len(apart) == 1 else None
+
+
+def home_of(workspace: Workspace, turn: Turn) -> Workspace | None:
+    """Return the workspace on the turn's branch, or None if nothing may be kept there."""
+    place, renamed = turn.place, []
+    branches = {place.branch, *(site.branch for site in turn.work)}
+    if (checkout := workspace.checkout) and branches != {checkout.branch}:
+        renamed = git.renames(checkout.root)
+    scope = replace(
+        workspace.scope,
+        branch=branch_of(turn, lambda branch: git.name_now(renamed, branch, turn.started)),
+        branch_scope=place.branch_scope,
+        project_scope=place.project_scope,
+    )
+    return replace(workspace, scope=scope) if workspace.config.capture and scope.namespace else None

@@ -15,10 +15,9 @@ from remnic.turns.placing import Home
 from remnic.turns.reducer import Session, Steps, advance, cut_off
 from remnic.turns.shell import ShellEffects
 from remnic.turns.steps import facts_of
-from remnic.turns.turn import Site, Turn, place_of
+from remnic.turns.turn import Site, Turn, condensed, place_of
 
 _MOST_TURNS, _MOST_TOUCHED = 1000, 200
-_STEPS_AFTER_A_FAILURE = 4
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
 
 
@@ -123,7 +122,7 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
         place = own._replace(branch=where.branch) if own and is_home else None
         for fact in facts_of(without_echoes(workspace, event), place, where):
             session, finished = advance(session, fact)
-            turns.extend([_condensed(finished)] if finished else [])
+            turns.extend([condensed(finished)] if finished else [])
             for step in (
                 fact.steps if isinstance(fact, Steps) and len(touched) < _MOST_TOUCHED else ()
             ):
@@ -136,14 +135,3 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
                     touched.add(step.text)
     turns.extend(filter(None, [cut_off(session)]))
     return Past([session.guard.scrubbed(turn) for turn in turns], session.guard, touched, commits)
-
-
-def _condensed(turn: Turn) -> Turn:
-    steps, since_a_failure = [], _STEPS_AFTER_A_FAILURE
-    for step in turn.steps:
-        if step.kind in ("agent", "command", "failure"):
-            since_a_failure = 0 if step.kind == "failure" else since_a_failure + 1
-        is_routine = step.kind in ("agent", "command") and since_a_failure > _STEPS_AFTER_A_FAILURE
-        if step.kind != "read" and not is_routine:
-            steps.append(step)
-    return turn._replace(steps=tuple(steps))

@@ -16,7 +16,7 @@ _MOST_STEPS = 300
 _FIRST_TO_GO = ("read", "command", "agent", "failure", "changed", "edit")
 _ONCE_A_TURN = ("read", "write", "changed", "stash", "visit")
 _GOES_ON_WITHIN_S = 3600
-_PROSE_IN_A_COMMAND = re.compile(r"""(?s)<<.*|"[^"]*\s[^"]*(?:"|$)|'[^']*\s[^']*(?:'|$)""")
+_QUOTED = re.compile(r"""(?s)<<.*|"(?:[^"\\]|\\.)*+"?|'[^']*+'?""")
 
 
 class Request(NamedTuple):
@@ -130,7 +130,7 @@ def _stepped(session: Session, step: Step, at: float) -> Session:
     elif turn.others and step.kind in ("agent", "agreed"):
         return Session(guard, turn)
     elif turn.others and step.kind in ("command", "failure"):
-        step = step._replace(text=_PROSE_IN_A_COMMAND.sub("…", step.text))
+        step = step._replace(text=_without_prose(step.text))
     if turn.answer is not None:
         if step.kind == "visit":
             return Session(guard, turn)
@@ -139,6 +139,11 @@ def _stepped(session: Session, step: Step, at: float) -> Session:
     if step.kind == "fork" and step.site and step.text == place.branch and not turn.work:
         turn = turn._replace(place=place._replace(branch=step.site.branch))
     return Session(guard, turn._replace(steps=_with(turn.steps, step), ended=max(at, turn.ended)))
+
+
+def _without_prose(command: str) -> str:
+    """A commit message or a script is the agent's own text."""
+    return _QUOTED.sub(lambda quoted: "…" if re.search(r"\s", quoted[0]) else quoted[0], command)
 
 
 def _cleaned(guard: Guard, step: Step) -> tuple[Guard, Step]:

@@ -25,6 +25,8 @@ Kind = Literal[
     "visit",  # any other look into a repository
 ]
 
+_STEPS_AFTER_A_FAILURE, _MOST_FAILURES = 3, 15
+
 
 class Site(NamedTuple):
     """A work tree at one moment."""
@@ -110,6 +112,20 @@ class Turn(NamedTuple):
     @property
     def looked_elsewhere(self) -> bool:
         return any(step.site and step.site.project in self.others for step in self.steps)
+
+
+def condensed(turn: Turn) -> Turn:
+    """Of what the agent ran and said on the way, keep the distinct failures and what followed."""
+    steps, errors, room = [], set[str](), 0
+    for step in turn.steps:
+        if step.kind == "failure" and step.errors not in errors and len(errors) < _MOST_FAILURES:
+            errors.add(step.errors)
+            room = 1 + _STEPS_AFTER_A_FAILURE
+        is_routine = step.kind in ("agent", "command", "failure")
+        if step.kind != "read" and (room or not is_routine):
+            steps.append(step)
+            room -= is_routine
+    return turn._replace(steps=tuple(steps))
 
 
 def turn_from_json(text: str) -> Turn:

@@ -8,14 +8,12 @@ from remnic.sources import NOTES
 from remnic.store.sql import Store
 from remnic.store.types import Selection
 from remnic.writing.gate import admit, write
-from remnic.writing.saving import supersede
 
 
-def learn(store: Store, memory: Memory, replacing: Sequence[Memory] = ()) -> Memory | None:
+def learn(store: Store, memory: Memory) -> Memory | None:
     """Write a memory, unless it is known or the user has got rid of it. Return it if written.
 
-    Under its own id it may be written again, until the user forgets or keeps it. `replacing` are
-    superseded by it, as far as nobody has changed them since they were read.
+    A note may be written again until the user forgets or keeps it, and so may a retired lesson.
     """
     admitted = admit(memory)
     memory, space = admitted.memory, space_of(memory)
@@ -24,18 +22,19 @@ def learn(store: Store, memory: Memory, replacing: Sequence[Memory] = ()) -> Mem
             return None
         for present in store.get([memory.id]):
             is_same = (present.content, present.entity_refs) == (memory.content, memory.entity_refs)
-            if not (is_untouched(present) and present.source in NOTES) or is_same:
+            is_retired = present.source == "distilled" and present.status == "superseded"
+            if not is_retired and (
+                is_same or not is_untouched(present) or present.source not in NOTES
+            ):
                 return None
             admitted = admitted._replace(memory=changed(memory))
         # In any status, so that what was forgotten does not come back under another id.
-        for twin in list(store.select(space, Selection(same_text_as=memory.content))):
+        twins = store.select(space, Selection(same_text_as=memory.content))
+        for twin in [twin for twin in twins if twin.id != memory.id]:
             if not (is_untouched(twin) and twin.source == memory.source in NOTES):
                 return None
             store.erase([twin.id])  # the same work again, of which the latest counts
         write(store, [admitted])
-        for older in replacing:
-            if [present.updated_at for present in store.get([older.id])] == [older.updated_at]:
-                supersede(store, older, memory)
     return admitted.memory
 
 

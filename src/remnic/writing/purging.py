@@ -1,6 +1,7 @@
 """Erase memories for good, and report wherever their text may remain."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -95,6 +96,7 @@ def purge_spaces(stores: Stores, spaces: Sequence[Space], *, everywhere: bool) -
             stores.sessions.turns.drop_quoting(lambda _: True)
             stores.queue.drop(lambda job: not job.project_scope)
         stores.ranks.drop(space)
+        stores.queue.set_errors(space, Counter())
         stores.local.set_record(registry.PROJECTS_PURGED, registry.fingerprint(space), time.time())
     remains = scrub(stores, ids, any(map(stores.is_shared, spaces)))
     for key in () if everywhere else stores.local.records(registry.SYNC_LEDGERS):

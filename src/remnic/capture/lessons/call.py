@@ -19,6 +19,8 @@ from remnic.text.display import one_line
 from remnic.text.masking import mask_secrets
 
 TIMEOUT_S = 240
+_CHARS_FOR_AS_LONG_AGAIN = 80_000
+_TOO_LONG = re.compile(r"too (?:long|large|many tokens)|context.(?:window|length|size)", re.I)
 _LARGEST_OUTPUT = 2_000_000
 # Not keys or providers: this process has the environment of whichever project started the daemon.
 _OF_THE_MACHINE = re.compile(
@@ -27,6 +29,10 @@ _OF_THE_MACHINE = re.compile(
     r"|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(?:LOCAL)?APPDATA|TE?MP",
     re.IGNORECASE,
 )
+
+
+class TooLongError(RemnicError):
+    """The model says that it cannot take a request of that size."""
 
 
 def ask_model(call_in: Callable[[Path], ModelCall], request: str) -> str:
@@ -68,21 +74,25 @@ def _run(command: Sequence[str], environment: dict[str, str], folder: Path, requ
         except (OSError, ValueError) as error:
             raise RemnicError(f"{name} could not be started: {error}.") from None
         try:
-            _wait(name, process, stdout, stderr)
+            seconds = TIMEOUT_S * (1 + len(request) / _CHARS_FOR_AS_LONG_AGAIN)
+            _wait(name, process, seconds, stdout, stderr)
         finally:
             _end(process)
         output, errors = _read(stdout), _read(stderr)
     if process.returncode:
         reason = _last_words(errors, request) or _last_words(output, request)
-        raise RemnicError(f"{name} exited with {process.returncode}: {reason or 'no message'}")
+        kind = TooLongError if _TOO_LONG.search(reason) else RemnicError
+        raise kind(f"{name} exited with {process.returncode}: {reason or 'no message'}")
     return output
 
 
-def _wait(name: str, process: "subprocess.Popen[bytes]", *outputs: IO[bytes]) -> None:
-    ends = time.monotonic() + TIMEOUT_S
+def _wait(
+    name: str, process: "subprocess.Popen[bytes]", seconds: float, *outputs: IO[bytes]
+) -> None:
+    ends = time.monotonic() + seconds
     while process.poll() is None:
         if time.monotonic() > ends:
-            raise RemnicError(f"{name} did not answer within {TIMEOUT_S} s.")
+            raise RemnicError(f"{name} did not answer within {seconds:.0f} s.")
         if any(os.fstat(file.fileno()).st_size > _LARGEST_OUTPUT for file in outputs):
             raise RemnicError(f"{name} printed more than 2 MB.")
         time.sleep(0.02)

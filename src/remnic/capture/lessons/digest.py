@@ -1,40 +1,69 @@
 """A digest is a session as a model reads it: the user's words, the answers, and what failed."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from remnic import registry
 from remnic.capture import notes
 from remnic.decoding import storable
 from remnic.store.distill_queue import DigestTurn, Job, Line
 from remnic.store.turn_log import Author
+from remnic.text.display import both_ends, json_text
 from remnic.turns.guard import Guard
-from remnic.turns.turn import Turn
+from remnic.turns.turn import Turn, condensed
 from remnic.workspace import Workspace
 
+_NAMES = {"user": "user", "agreed": "plan", "agent": "agent", "command": "ran", "failure": "failed"}
+_LONGEST = {"user": 3000, "answer": 1200, "plan": 1000, "output": 450, "agent": 350}
+_LONGEST_COMMAND = 220
+_LONGEST_SESSION = 26_000
+_SHARES = (1, 0.7, 0.5, 0.35)
+_KEPT_FIRST = ("user", "failed", "output")
+_WHAT_VARIES = re.compile(r"\w*\d\w*")
 
-def enqueue(home: Workspace, author: Author, turns: Sequence[Turn]) -> None:
-    """While distilling is off, or no model can take the session, nothing is kept for it."""
-    scope, config = home.scope, home.config
-    if config.distill and (author.has_a_model or config.distill_command):
-        job = Job(
-            id=registry.digest_of(author.session, scope.project, scope.namespace),
-            session=author.session,
-            client=author.client,
-            project_id=scope.project_id or "",
-            project=scope.project or "",
-            root=storable(str(scope.root)),
-            branch=scope.branch,
-            branch_scope=scope.branch_scope,
-            project_scope=scope.project_scope,
-            at=turns[-1].ended,
-            transcript=storable(author.transcript),
-        )
-        home.stores.queue.add(job, [turn for turn in map(digest_of, turns) if turn.lines])
+
+class Passage(NamedTuple):
+    kind: str
+    text: str
+    at: float
+
+    @property
+    def line(self) -> str:
+        return json_text({self.kind: self.text})
+
+
+def waiting(home: Workspace, author: Author, turns: Sequence[Turn]) -> tuple[Job, list[DigestTurn]]:
+    """Return a session's turns in one namespace, as the queue holds them."""
+    scope = home.scope
+    job = Job(
+        id=registry.digest_of(author.session, scope.project, scope.namespace),
+        session=author.session,
+        client=author.client,
+        project_id=scope.project_id or "",
+        project=scope.project or "",
+        root=storable(str(scope.root)),
+        branch=scope.branch,
+        branch_scope=scope.branch_scope,
+        project_scope=scope.project_scope,
+        at=turns[-1].ended,
+        transcript=storable(author.transcript),
+    )
+    return job, [turn for turn in map(digest_of, turns) if turn.lines]
 
 
 def digest_of(turn: Turn) -> DigestTurn:
     lines = [(kind, text) for kind, text in _lines(turn) if text]
-    return DigestTurn(turn.started, turn.ended, notes.asked(turn), lines)
+    return DigestTurn(turn.started, turn.ended, notes.asked(turn), lines, turn.others)
+
+
+def _lines(turn: Turn) -> Iterator[Line]:
+    yield "user", turn.request
+    for step in condensed(turn).steps:
+        if step.kind in _NAMES:
+            yield _NAMES[step.kind], step.text
+            yield "output", step.errors
+    yield "answer", turn.answer or ""
 
 
 def scrubbed(turn: DigestTurn, guard: Guard) -> DigestTurn:
@@ -42,11 +71,42 @@ def scrubbed(turn: DigestTurn, guard: Guard) -> DigestTurn:
     return turn._replace(asked=guard.scrub(turn.asked), lines=lines)
 
 
-def _lines(turn: Turn) -> Iterator[Line]:
-    yield "user", turn.request
-    for step in turn.steps:
-        if step.kind == "user":
-            yield "user", step.text
-        elif step.kind == "failure":
-            yield "failed", f"$ {step.text}\n{step.errors}"
-    yield "agent", turn.answer or ""
+def signature(error: str) -> str:
+    """Know an error again whatever its times, ports and line numbers, without keeping it."""
+    return registry.digest_of(*_WHAT_VARIES.sub("", error).split())
+
+
+def size_of(passages: Sequence[Passage]) -> int:
+    return sum(len(passage.line) + 1 for passage in passages)
+
+
+def fitted(turns: Sequence[DigestTurn], room: int = _LONGEST_SESSION) -> list[Passage]:
+    """Shorten a long session's passages, and then leave out all but the most telling."""
+    room, whole = min(room, _LONGEST_SESSION), list(_without_repeated_errors(turns))
+    for share in _SHARES:
+        passages = [
+            p._replace(text=both_ends(p.text, int(share * _LONGEST.get(p.kind, _LONGEST_COMMAND))))
+            for p in whole
+        ]
+        if size_of(passages) <= room:
+            return passages
+    kept = {}
+    for at, passage in sorted(enumerate(passages), key=_worth):
+        if (size := size_of([passage])) <= room:
+            kept[at], room = passage, room - size
+    return [kept[at] for at in sorted(kept)]
+
+
+def _worth(numbered: tuple[int, Passage]) -> tuple[object, ...]:
+    at, passage = numbered
+    return passage.kind != "user", passage.kind not in _KEPT_FIRST, -at
+
+
+def _without_repeated_errors(turns: Sequence[DigestTurn]) -> Iterator[Passage]:
+    seen = set()
+    for turn in turns:
+        for kind, text in turn.lines:
+            is_repeat = kind == "output" and signature(text) in seen
+            yield Passage(kind, "(as before)" if is_repeat else text, turn.ended)
+            if kind == "output":
+                seen.add(signature(text))

@@ -1,19 +1,24 @@
-"""Work through the sessions that wait: one call each, newest first, within the daily limit."""
+"""Work through the sessions that wait: a project's together, within the daily limit."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 from remnic import registry
-from remnic.capture import notices
-from remnic.capture.lessons.call import ask_model
-from remnic.capture.lessons.reply import parse_reply, save_reply
-from remnic.capture.lessons.request import Passage, Request, build_request
+from remnic.capture.lessons.call import TooLongError, ask_model
+from remnic.capture.lessons.changes import Changes, apply
+from remnic.capture.lessons.reply import parse_reply
+from remnic.capture.lessons.request import Request, build_request
+from remnic.capture.lessons.waiting import turns_of
+from remnic.config import SHORTEST_REQUEST, Config
 from remnic.errors import RemnicError
+from remnic.events import Transcript
 from remnic.files import make_data_folder
-from remnic.memory import Memory
+from remnic.memory import Json
 from remnic.model_call import ModelCall
 from remnic.recall.indexing import fill_vectors
 from remnic.scope.names import Project
@@ -23,14 +28,21 @@ from remnic.workspace import Workspace, open_workspace
 
 IDLE_S = 30 * 60
 _DAY_S, _RETRY_AFTER_S = 86_400, 3600
+_MOST_HALVINGS = 3
 
-CallFor = Callable[[str, Path], ModelCall]
+
+class Clients(Protocol):
+    def home_of(self, name: str, transcript: str) -> Path: ...
+    def model_call(self, name: str, transcript: str, scratch: Path) -> ModelCall: ...
+    def transcript_at(self, name: str, path: Path) -> Transcript | None: ...
 
 
 @dataclass
 class Distilled:
     sessions: int = 0
-    memories: list[Memory] = field(default_factory=list)
+    calls: int = 0
+    changes: dict[str, Changes] = field(default_factory=lambda: defaultdict(Changes))
+    """By the project's key."""
     problems: list[str] = field(default_factory=list)
     waiting: int = 0
 
@@ -45,16 +57,19 @@ def next_due(workspace: Workspace) -> float:
     if not workspace.config.distill or not calls_left(workspace):
         return math.inf
     silent = workspace.stores.sessions.turns.awaiting_drafts(None).values()
-    dues = [
-        *(_due(workspace, job) for job in workspace.stores.queue.jobs()),
-        *(at + IDLE_S for at in silent),
-    ]
-    return min(dues, default=math.inf)
+    dues = _dues(workspace, workspace.stores.queue.jobs()).values()
+    return min([*dues, *(at + IDLE_S for at in silent)], default=math.inf)
 
 
-def _due(workspace: Workspace, job: Job) -> float:
-    present = workspace.stores.sessions.presence(job.session)
-    return max(job.not_before, present.at + IDLE_S if present and not present.has_ended else 0)
+def _dues(workspace: Workspace, jobs: Sequence[Job]) -> dict[str, float]:
+    """A project's sessions are due together, once it has been idle for a while."""
+    dues: dict[str, float] = {}
+    for job in jobs:
+        if job.project not in dues:
+            latest = workspace.stores.sessions.present_in(job.project, 1)
+            dues[job.project] = latest[0].at + IDLE_S if latest else 0
+        dues[job.project] = max(dues[job.project], job.at + IDLE_S, job.not_before)
+    return dues
 
 
 def drop_those_switched_off(config_file: Path | None) -> None:
@@ -65,42 +80,63 @@ def drop_those_switched_off(config_file: Path | None) -> None:
         stores.local.scrub()
 
 
-def waiting_requests(config_file: Path | None) -> Iterator[tuple[Job, Request]]:
-    for workspace, job in _waiting(open_workspace(config_file, None), math.inf):
-        yield job, build_request(workspace, _passages(workspace, job))
+def groups_of(config: Config, jobs: Sequence[Job], clients: Clients) -> list[list[Job]]:
+    """Sessions share a request only if they share a namespace, and the account that is called."""
+    groups = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: job.at):
+        account = None if config.distill_command else clients.home_of(job.client, job.transcript)
+        branch = job.branch_scope and job.branch
+        groups[job.project_id, job.project, job.project_scope, branch, account].append(job)
+    return sorted(groups.values(), key=lambda group: -group[-1].at)
 
 
-def distill(config_file: Path | None, call_for: CallFor, *, only_due: bool) -> Distilled:
+def waiting_requests(config_file: Path | None, clients: Clients) -> Iterator[Request]:
+    for workspace, jobs in _waiting(open_workspace(config_file, None), clients, math.inf):
+        while jobs:
+            request = _next_request(
+                workspace, jobs, clients, workspace.config.distill_request_chars
+            )
+            jobs = jobs[len(request.digests) :]
+            yield from [request] if any(request.digests.values()) else ()
+
+
+def distill(
+    config_file: Path | None,
+    clients: Clients,
+    *,
+    only_due: bool,
+    announce: Callable[[Request], None] = lambda _: None,
+) -> Distilled:
     from filelock import FileLock  # slow to import
 
     anywhere, report = open_workspace(config_file, None), Distilled()
-    queue = anywhere.stores.queue
-    failing: set[str] = set()
     drop_those_switched_off(config_file)
     make_data_folder(anywhere.config.data_dir)
     with FileLock(anywhere.config.data_dir / "distill.lock", mode=0o600):
-        for workspace, job in _waiting(anywhere, time.time() if only_due else math.inf):
-            if calls_left(workspace) and job.client not in failing:
-                try:
-                    report.memories += _distill(workspace, job, call_for)
-                    report.sessions += 1
-                except RemnicError as error:
-                    report.problems.append(str(error))
-                    failing.add(job.client)
-    report.waiting = len(queue.jobs())
+        for workspace, jobs in _waiting(anywhere, clients, time.time() if only_due else math.inf):
+            try:
+                _distill(workspace, jobs, clients, report, announce)
+            except RemnicError as error:
+                report.problems += [] if str(error) in report.problems else [str(error)]
+    for key, changes in report.changes.items() if anywhere.config.notices else ():
+        if notice := changes.notice():
+            anywhere.stores.sessions.add_notice(key, notice)
+    report.waiting = len(anywhere.stores.queue.jobs())
     anywhere.stores.local.scrub()
     anywhere.stores.sessions.file.flush()
     return report
 
 
-def _waiting(anywhere: Workspace, due_by: float) -> Iterator[tuple[Workspace, Job]]:
-    if not anywhere.config.distill:
-        return
-    for job in reversed(anywhere.stores.queue.jobs()):
-        if _due(anywhere, job) <= due_by and (
-            workspace := _workspace_of(anywhere.config_file, job)
+def _waiting(
+    anywhere: Workspace, clients: Clients, due_by: float
+) -> Iterator[tuple[Workspace, list[Job]]]:
+    jobs = anywhere.stores.queue.jobs() if anywhere.config.distill else []
+    dues = _dues(anywhere, jobs)
+    for group in groups_of(anywhere.config, jobs, clients):
+        if dues[group[0].project] <= due_by and (
+            workspace := _workspace_of(anywhere.config_file, group[-1])
         ):
-            yield workspace, job
+            yield workspace, group
 
 
 def _workspace_of(config_file: Path | None, job: Job) -> Workspace | None:
@@ -114,33 +150,58 @@ def _workspace_of(config_file: Path | None, job: Job) -> Workspace | None:
     return replace(workspace, scope=scope) if is_on else None
 
 
-def _distill(workspace: Workspace, job: Job, call_for: CallFor) -> list[Memory]:
+def _next_request(workspace: Workspace, jobs: list[Job], clients: Clients, chars: int) -> Request:
+    waiting = ((job, turns_of(workspace, job, clients.transcript_at)) for job in jobs)
+    return build_request(workspace, waiting, max(chars, SHORTEST_REQUEST))
+
+
+def _distill(
+    workspace: Workspace,
+    jobs: list[Job],
+    clients: Clients,
+    report: Distilled,
+    announce: Callable[[Request], None],
+) -> None:
+    chars = workspace.config.distill_request_chars
+    while jobs and calls_left(workspace):
+        # Not every model says so when a request is too long for it.
+        halvings = min(max(jobs[0].failures - 1, 0), _MOST_HALVINGS)
+        request = _next_request(workspace, jobs, clients, chars >> halvings)
+        reply = parse_reply("{}")
+        if any(request.digests.values()):
+            announce(request)
+            report.calls += 1
+            try:
+                reply = _call(workspace, request, clients)
+            except TooLongError:
+                if len(request.text) <= SHORTEST_REQUEST:
+                    raise
+                chars = (len(request.text) // 2) << halvings
+                continue
+        apply(workspace, request, reply, report.changes[registry.log_key(workspace.scope)])
+        fill_vectors(workspace, workspace.readable)
+        report.sessions += sum(map(bool, request.digests.values()))
+        jobs = jobs[len(request.digests) :]
+
+
+def _call(workspace: Workspace, request: Request, clients: Clients) -> Json:
+    config, sessions = workspace.config, workspace.stores.sessions
+    [first, *_] = request.digests
+
     def call_in(scratch: Path) -> ModelCall:
-        config = workspace.config
         own = ModelCall(config.distill_command)
-        call = own if own.command else call_for(job.client, scratch)
+        call = own if own.command else clients.model_call(first.client, first.transcript, scratch)
         return call._replace(inherits=(*call.inherits, *config.distill_env))
 
-    queue, sessions = workspace.stores.queue, workspace.stores.sessions
-    request = build_request(workspace, _passages(workspace, job))
     # Counted first, so that a call which kills us still counts against both limits.
-    call = sessions.add_call(registry.log_key(workspace.scope), job.client, len(request.text))
-    queue.update(
-        job := job._replace(failures=job.failures + 1, not_before=time.time() + _RETRY_AFTER_S)
-    )
+    call = sessions.add_call(registry.log_key(workspace.scope), first.client, len(request.text))
+    for job in request.digests:
+        retry = time.time() + _RETRY_AFTER_S
+        workspace.stores.queue.update(job._replace(failures=job.failures + 1, not_before=retry))
     try:
-        reply = parse_reply(ask_model(call_in, request.text))
-        saved = save_reply(workspace, job, request, reply) if queue.turns(job) else []
+        reply = parse_reply(text := ask_model(call_in, request.text))
     except RemnicError as error:
         sessions.end_call(call, 0, str(error))
         raise
-    queue.finish(job, job.at)
-    for memory in saved:
-        notices.add(workspace, notices.about_saving(memory))
-    fill_vectors(workspace, workspace.readable)
-    return saved
-
-
-def _passages(workspace: Workspace, job: Job) -> list[Passage]:
-    lines = (line for turn in workspace.stores.queue.turns(job) for line in turn.lines)
-    return [Passage(seq, *line) for seq, line in enumerate(lines)]
+    sessions.end_call(call, len(text), None)
+    return reply

@@ -1,138 +1,115 @@
-"""Read a model's reply, which is untrusted, and save what the session bears out."""
+"""Read a model's reply, which is untrusted, into the changes that the digests bear out."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from remnic import registry
-from remnic.capture.lessons.request import MOST_MEMORIES, Request, is_own
+from remnic.capture.lessons.request import Request
 from remnic.errors import RemnicError
-from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, just_after, space_fields
+from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, space_fields
 from remnic.recall.block import OPEN
-from remnic.recall.listing import newest
 from remnic.scope.rules import write_space
-from remnic.sources import KEY_FACTS
-from remnic.store.distill_queue import Job
-from remnic.store.types import Selection
 from remnic.text.display import shorten
-from remnic.text.terms import folded, overlap
+from remnic.text.terms import folded
 from remnic.workspace import Workspace
-from remnic.writing.authority import Actor, may_replace
-from remnic.writing.gate import admit, write
-from remnic.writing.learning import learn
+from remnic.writing.gate import admit
 from remnic.writing.refs import with_refs
 
-_OBJECT_START = re.compile(r'\{\s*"(?:memories|cues)"')
+_SHAPE = {"memories": list, "seenAgain": list, "retire": list, "ranks": dict, "cues": dict}
+_OBJECT_START = re.compile(rf'\{{\s*"(?:{"|".join(_SHAPE)})"')
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]*\w[^\s\u3040-\u9fff]*")
 _WORDS_OF_A_QUOTE = 3
 _LONGEST_CONTENT, _LONGEST_QUOTE, _MOST_REFS, _MOST_TRIED = 2000, 1000, 20, 100
-_SAME_WORDS, _SAME_MEANING, _MOST_FORGOTTEN = 0.5, 0.8, 300
+
+
+class Evidence(NamedTuple):
+    """Where a quote stands in the digests."""
+
+    sessions: tuple[str, ...]
+    kinds: frozenset[str]
+    at: datetime
+
+    @property
+    def is_weak(self) -> bool:
+        """Only one session's tool output has it, and anyone may have written that."""
+        return self.kinds == {"output"} and len(self.sessions) == 1
+
+
+class Lesson(NamedTuple):
+    memory: Memory
+    evidence: Evidence
+    supersedes: tuple[str, ...]
+    rank: object
 
 
 def parse_reply(text: str) -> Json:
-    """Take the last object of the right shape: a model may think aloud before it answers."""
-    for start in reversed(list(islice(_OBJECT_START.finditer(text), _MOST_TRIED))):
-        with suppress(ValueError, RecursionError):
-            reply: Json = json.JSONDecoder().raw_decode(text, start.start())[0]
-            if isinstance(reply.get("memories"), list):
-                return reply
-            if "memories" not in reply:
-                return reply | {"memories": []}
-    if text.strip(" \r\n`").removeprefix("json").strip() == "{}":
-        return {"memories": []}
+    """Take the last object, since a model may think aloud first. One that is cut off is none."""
+    starts = [found.start() for found in _OBJECT_START.finditer(text)] or [text.find("{")]
+    with suppress(ValueError, RecursionError):
+        given = json.JSONDecoder().raw_decode(text, text.index("{", max(starts[-1], 0)))[0]
+        reply = {name: given.get(name) or kind() for name, kind in _SHAPE.items()}
+        is_ours = not given or given.keys() & _SHAPE
+        if is_ours and all(isinstance(reply[name], kind) for name, kind in _SHAPE.items()):
+            return reply
     raise RemnicError("Its reply was not the JSON that was asked for.")
 
 
-def save_reply(workspace: Workspace, job: Job, request: Request, reply: Json) -> list[Memory]:
-    store = workspace.stores.local
-    own = {memory.id: memory for memory in request.known if is_own(workspace, memory)}
-    drafts = (
-        (memory, older)
-        for memory, older in _borne_out(workspace, job, request, reply, own)
-        if not _was_forgotten(workspace, memory)
+def evidence_for(request: Request, quote: str) -> Evidence | None:
+    """A quote is found in whole words, spacing aside."""
+    if len(_WORD.findall(quote)) < _WORDS_OF_A_QUOTE or len(quote) > 2 * _LONGEST_QUOTE:
+        return None
+    words = r"\s*".join(map(re.escape, quote.split()))
+    pattern = re.compile(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])")
+    digests = request.digests.items()
+    found = [(job, p) for job, passages in digests for p in passages if pattern.search(p.text)]
+    if not found:
+        return None
+    return Evidence(
+        tuple(dict.fromkeys(job.session for job, _ in found)),
+        frozenset(passage.kind for _, passage in found),
+        datetime.fromtimestamp(int(max(passage.at for _, passage in found)), UTC),
     )
-    saved = []
-    for memory, older in list(islice(drafts, MOST_MEMORIES)):
-        if added := learn(store, memory, [older] if older else []):
-            saved.append(added)
-    cues = reply.get("cues")
-    for id_, given in cues.items() if isinstance(cues, dict) else ():
-        with suppress(RemnicError), store.transaction():
-            for present in store.get([id_]) if id_ in own else ():
-                if not present.when and (when := _cues(given)):
-                    cued = replace(present, when=when, updated_at=just_after(present.updated_at))
-                    write(store, [admit(cued)])
-    return saved
 
 
-def _borne_out(
-    workspace: Workspace, job: Job, request: Request, reply: Json, own: dict[str, Memory]
-) -> Iterator[tuple[Memory, Memory | None]]:
-    """Yield each memory whose quote is real, with the one that it may supersede."""
+def quoted(request: Request, items: list[Any]) -> Iterator[tuple[Json, Evidence]]:
+    for item in items[:_MOST_TRIED]:
+        if isinstance(item, dict) and (evidence := evidence_for(request, _text(item.get("quote")))):
+            yield item, evidence
+
+
+def lessons_in(workspace: Workspace, request: Request, reply: Json) -> Iterator[Lesson]:
     space = write_space(workspace.scope)
-    at = datetime.fromtimestamp(int(job.at), UTC)
-    for item in reply["memories"][:_MOST_TRIED]:
-        if not isinstance(item, dict):
+    for item, evidence in quoted(request, reply["memories"]):
+        content, category = _text(item.get("content")), _text(item.get("category"))
+        if len(content) > _LONGEST_CONTENT or OPEN in content:
             continue
-        content, quote = (_text(item.get(key)) for key in ("content", "quote"))
-        speakers = {p.kind for p in request.passages if _holds(p.text, quote)}
-        if (
-            len(_WORD.findall(quote)) < _WORDS_OF_A_QUOTE
-            or not speakers - {"failed"}
-            or len(content) > _LONGEST_CONTENT
-            or OPEN in content
-        ):
-            continue
-        older = own.get(_text(item.get("supersedes")))
-        actor: Actor = "model quoting the user" if "user" in speakers else "model"
-        if older and (older.created_at > at or not may_replace(actor, older, workspace.author)):
-            older = None
-        category = _text(item.get("category"))
         memory = Memory(
             id=registry.digest_of(space, folded(content)),
             content=content,
-            quote=shorten(quote, _LONGEST_QUOTE),
+            quote=shorten(_text(item["quote"]), _LONGEST_QUOTE),
             category=category if re.fullmatch("[A-Za-z]{1,20}", category) else "fact",
             entity_refs=_refs(item.get("entityRefs")),
-            when=_cues(item.get("when")),
-            always=item.get("always") is True and "user" in speakers,
+            when=cues_in(item.get("when")),
+            always=item.get("always") is True and "user" in evidence.kinds,
             source="distilled",
-            session=job.session,
+            session=evidence.sessions[-1],
             author=workspace.author,
-            branch=job.branch,
-            created_at=at,
+            branch=space.branch,
+            created_at=evidence.at,
             **space_fields(space),
         )
         with suppress(RemnicError):
-            yield with_refs(workspace, admit(memory).memory), older
+            memory = with_refs(workspace, admit(memory).memory)
+            yield Lesson(memory, evidence, _texts(item.get("supersedes")), item.get("rank"))
 
 
-def _was_forgotten(workspace: Workspace, memory: Memory) -> bool:
-    """A model never words a thing the same way twice."""
-    selection = Selection(statuses=("forgotten",), sources=KEY_FACTS)
-    forgotten = newest(workspace, selection, _MOST_FORGOTTEN)
-    if any(
-        overlap(memory.content, other.content) >= _SAME_WORDS
-        or folded(other.quote or "") == folded(memory.quote or "")
-        for other in forgotten
-    ):
-        return True
-    embedder = workspace.embedder()
-    if not (forgotten and embedder and embedder.familiarity(memory.content) > 0.5):
-        return False
-    vector = embedder.embed(memory.content)
-    return any(vector @ embedder.embed(other.content) >= _SAME_MEANING for other in forgotten)
-
-
-def _holds(text: str, quote: str) -> bool:
-    """Spacing aside, and in whole words."""
-    words = r"\s*".join(map(re.escape, quote.split()))
-    return bool(re.search(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])", text))
+def cues_in(value: Any) -> tuple[str, ...]:
+    return tuple(cue for cue in _texts(value) if len(cue) <= MAX_CUE_CHARS)[:MAX_CUES]
 
 
 def _refs(value: Any) -> tuple[str, ...]:
@@ -146,7 +123,3 @@ def _text(value: Any) -> str:
 
 def _texts(value: Any) -> tuple[str, ...]:
     return tuple(filter(None, map(_text, value if isinstance(value, list) else [value])))
-
-
-def _cues(value: Any) -> tuple[str, ...]:
-    return tuple(cue for cue in _texts(value) if len(cue) <= MAX_CUE_CHARS)[:MAX_CUES]
