@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -181,7 +182,7 @@ def test_doctor_finds_a_command_that_is_gone_and_install_mends_it_in_place(home,
     path = home / ".claude/settings.json"
     settings = json.loads(path.read_text())
     settings["hooks"]["Stop"].append(THEIR_HOOK)
-    path.write_text(json.dumps(settings).replace(str(BIN), "/gone"))
+    path.write_text(json.dumps(settings).replace(str(BIN), f"{home}/gone"))
     assert "/gone/remnic-hook no longer exists" in cli.fails(home, "doctor")
     cli(home, "connectors", "install", "claude-code")
     assert json.loads(path.read_text()) == settings
@@ -273,3 +274,26 @@ def test_another_server_in_opencodes_other_file_is_refused(home, cli):
     other = '{"mcp": {"remnic": {"type": "local", "command": ["other"]}}}'
     write(home / ".config/opencode", {"opencode.json": "{}", "opencode.jsonc": other})
     assert "another MCP server" in cli.fails(home, "connectors", "install", "opencode")
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex-cli"])
+def test_a_folder_that_a_container_shares_works_in_both(home, tmp_path, api, cli, name):
+    cli(home, "connectors", "install", name)
+    files = [document.path for document in CLIENTS[name].documents()]
+    for path in files:
+        path.write_text(path.read_text().replace(str(BIN), str(tmp_path / "other-bin")))
+    cli(home, "connectors", "install", name)
+    assert cli(home, "connectors", "install", name)["clients"][0]["changed"] == []
+    command = json.loads(files[0].read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(api), "session_id": "s"})
+
+    def output(script):
+        return subprocess.check_output(["sh", "-c", script], input=event, text=True)
+
+    assert "remnic_memory_store" in output(command)
+    write(tmp_path, {"other-bin/remnic-hook": "#!/bin/sh\necho theirs"})
+    (tmp_path / "other-bin/remnic-hook").chmod(0o755)
+    assert output(command.replace(str(BIN), "/absent")) == "theirs\n"
+    assert all(f"{folder}/remnic mcp" in files[1].read_text() for folder in (BIN, "other-bin"))
+    cli(home, "connectors", "remove", name)
+    assert not any("remnic" in path.read_text() for path in files)

@@ -1,7 +1,6 @@
 """Install, remove and inspect the wiring of every client."""
 
 import difflib
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -128,16 +127,16 @@ def status(client: Client, commands: Commands, folder: Path) -> Status:
     install = f"Run `remnic connectors install {client.name}`."
     try:
         documents = client.documents()
-        programs = {program for document in documents for program in programs_in(document.data)}
+        programs = [entry for document in documents for entry in programs_in(document.data)]
         if not programs:
             return (
                 Status("not connected", fix=install)
                 if is_present(client)
                 else Status("not installed")
             )
-        for program in sorted(programs):
-            if not shutil.which(program) and not os.access(program, os.X_OK):
-                return Status("broken", f"the command {program} no longer exists", install)
+        for entry in programs:
+            if not any(map(shutil.which, entry)):
+                return Status("broken", f"the command {entry[0]} no longer exists", install)
         if changes := plan_install(client, commands).changes:
             return Status(
                 "broken", f"{changes[0].path} differs from what this Remnic installs", install

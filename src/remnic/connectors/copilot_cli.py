@@ -49,7 +49,7 @@ def _connect(documents: Sequence[Document], commands: wiring.Commands) -> None:
 def _disconnect(documents: Sequence[Document]) -> None:
     hooks, servers = documents
     wiring.remove_hooks(hooks)
-    if wiring.program_of(servers.find("mcpServers", wiring.SERVER)):
+    if wiring.programs_of(servers.find("mcpServers", wiring.SERVER)):
         del servers.data["mcpServers"][wiring.SERVER]  # Copilot wants the section, even empty
 
 

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from remnic.config import default_file
 from remnic.connectors.documents import Document, unusable
 from remnic.connectors.payloads import Payload
+from remnic.connectors.sharing import commands_in, script_for
 from remnic.errors import RemnicError
 from remnic.events import Event, Transcript
 from remnic.memory import Json
@@ -103,27 +104,19 @@ class Client:
     """For a client that also runs the hooks in another client's config."""
 
 
-def program_of(entry: object) -> str | None:
-    """Return the program of a hook or server entry, if the entry is Remnic's."""
-    command = entry.get("command") if isinstance(entry, Mapping) else None
-    if isinstance(command, list) and command:  # opencode's has the arguments in it
-        program = str(command[0])
-        is_hook = re.search(r"remnic-hook(?:\.exe)?$", program)
-        return program if is_hook else program_of({"command": program, "args": command[1:]})
-    if not isinstance(command, str) or not isinstance(entry, Mapping):
-        return None
-    if re.search(r"(?:^|[/\\])remnic(?:\.exe)?$", command):
-        return command if isinstance(args := entry.get("args"), list) and "mcp" in args else None
-    try:
-        first = shlex.split(command)[0]
-    except (ValueError, IndexError):
-        return None
-    return first if re.search(r"(?:^|[/\\])remnic-hook(?:\.exe)?$", first) else None
+def programs_of(entry: object) -> list[str]:
+    """Return the programs of a hook or server entry, if the entry is Remnic's."""
+    return [
+        program
+        for program, *arguments in commands_in(entry)
+        if (named := re.search(r"(?:^|[/\\])remnic(-hook)?(?:\.exe)?$", program))
+        and (named[1] or "mcp" in arguments)
+    ]
 
 
-def programs_in(data: object) -> Iterator[str]:
-    if program := program_of(data):
-        yield program
+def programs_in(data: object) -> Iterator[list[str]]:
+    if programs := programs_of(data):
+        yield programs
     elif isinstance(data, Mapping | list):
         for value in data.values() if isinstance(data, Mapping) else data:
             yield from programs_in(value)
@@ -139,17 +132,19 @@ def set_server(document: Document, section: str, entry: Json, **permissions: obj
     servers = document.section(section)
     if SERVER not in servers:
         servers[SERVER] = entry | permissions
-    elif not program_of(servers[SERVER]):
+    elif not programs_of(servers[SERVER]):
         raise unusable(
             document.path, f"it has another MCP server named {SERVER}; rename or remove that"
         )
+    if "args" in entry and (script := script_for(commands_in(entry)[0], servers[SERVER])):
+        entry = entry | {"command": "sh", "args": ["-c", script]}
     for key, value in entry.items():
         if servers[SERVER].get(key) != value:
             servers[SERVER][key] = value
 
 
 def remove_server(document: Document, section: str) -> None:
-    if program_of(document.find(section, SERVER)):
+    if programs_of(document.find(section, SERVER)):
         del document.data[section][SERVER]
         document.prune(section)
 
@@ -170,7 +165,8 @@ def set_hooks(
         hook = {"command": command, "timeout": seconds * a_second}
         if ours := list(our_hooks(entries)):
             for group, index in ours:
-                _hooks_of(entries[group])[index].update(hook)
+                entry = _hooks_of(entries[group])[index]
+                entry.update(hook, command=script_for(shlex.split(command), entry) or command)
                 if len(_hooks_of(entries[group])) == 1:
                     entries[group].update(matching)
         elif grouped:
@@ -198,7 +194,7 @@ def hook_events(document: Document) -> Iterator[tuple[str, list[Any]]]:
 def our_hooks(entries: list[Any]) -> Iterator[tuple[int, int]]:
     """Yield the group and the index in it of each of Remnic's hooks."""
     for group, entry in enumerate(entries):
-        yield from ((group, at) for at, hook in enumerate(_hooks_of(entry)) if program_of(hook))
+        yield from ((group, at) for at, hook in enumerate(_hooks_of(entry)) if programs_of(hook))
 
 
 def _hooks_of(entry: Any) -> list[Any]:
