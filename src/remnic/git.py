@@ -64,6 +64,25 @@ def _environment() -> dict[str, str]:
     } | _QUIET
 
 
+def jj_repository(root: Path) -> Path | None:
+    """Return the repository of a Jujutsu workspace in which git finds none."""
+    if not os.path.exists(repository := root / ".jj/repo") or os.path.lexists(root / ".git"):
+        return None
+    target = os.fsdecode(repository.read_bytes()) if repository.is_file() else "repo"
+    return (root / ".jj" / target).resolve()
+
+
+def jj_git_dir(root: Path) -> Path | None:
+    if (jj := jj_repository(root)) and (target := jj / "store/git_target").is_file():
+        return (target.parent / os.fsdecode(target.read_bytes())).resolve()
+    return None
+
+
+def _command(folder: Path, *args: str) -> list[str | Path]:
+    behind_jj = [f"--git-dir={git_dir}", "--work-tree=."] if (git_dir := jj_git_dir(folder)) else []
+    return ["git", *_PINNED, "-C", folder, *behind_jj, *args]
+
+
 def _failure(folder: Path, status: int, stderr: bytes) -> GitError:
     message = text_of(stderr).strip().partition("\n")[0].removeprefix("fatal: ")
     fix = "Check that `git status` works there."
@@ -77,7 +96,7 @@ def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
     timeout = deadline.left(timeout)
     try:
         done = subprocess.run(
-            ["git", *_PINNED, "-C", folder, *args],
+            _command(folder, *args),
             env=_environment(),
             input=os.fsencode(stdin),
             capture_output=True,
@@ -116,7 +135,7 @@ def stream(folder: Path, *args: str) -> Iterator[str]:
     with (
         tempfile.TemporaryFile() as stderr,
         subprocess.Popen(
-            ["git", *_PINNED, "-C", folder, *args],
+            _command(folder, *args),
             env=_environment(),
             stdout=subprocess.PIPE,
             stderr=stderr,

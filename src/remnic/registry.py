@@ -88,6 +88,8 @@ def named_project(stores: Stores, text: str) -> Project:
     text = text.strip()
     if names.HASHED_ID.fullmatch(text.lower()) or text.startswith("tag:"):
         return identify(stores, names.declared_project(text))
+    if text.startswith("root:/"):
+        return names.root_project(text.removeprefix("root:"))
     for space in stores.spaces():
         if space.project == text and (project := names.project_of(space)):
             return project
@@ -154,14 +156,16 @@ def folders_of(store: Store, project: Project) -> list[Path]:
     ]
 
 
-def record_folder(store: Store, checkout: Checkout) -> None:
-    """Record that the folder's project has memories, so that a change of origin is noticed."""
+def record_folder(
+    store: Store, checkout: Checkout, former: tuple[Project, str | None] | None = None
+) -> None:
+    """Record that the folder's project, or a former one, has memories, to notice a new origin."""
     folder = storable(str(checkout.main_root))
+    project, commit = former or (checkout.project, checkout.commit)
     seen = store.records(FOLDERS, folder).get(folder, [])
-    if not any(Project(*entry["project"]) == checkout.project for entry in seen):
-        entry = {"project": checkout.project, "commit": checkout.commit}
+    if not any(Project(*entry["project"]) == project for entry in seen):
         with suppress(StoreError):  # the memory itself is saved, and must be reported so
-            store.set_record(FOLDERS, folder, [*seen, entry])
+            store.set_record(FOLDERS, folder, [*seen, {"project": project, "commit": commit}])
 
 
 def record_client(store: Store, session: str, client: str) -> None:
@@ -178,3 +182,12 @@ def sync_folders_with(store: Store, ids: Collection[str]) -> list[str]:
     }
     rounds = store.records(SYNC_ROUNDS).values()
     return sorted({last["folder"] for last in rounds if last["project"] in projects})
+
+
+def with_linked(store: Store, project: str) -> set[str]:
+    """Return a project's fingerprint, and those of the projects that are linked to it."""
+    ends = (Project(*end) for pair in store.records(LINKS).values() for end in pair)
+    linked = next(
+        (linked_to(store, end) for end in ends if fingerprint(end.space()) == project), ()
+    )
+    return {project, *(fingerprint(other.space()) for other in linked)}

@@ -1,9 +1,11 @@
 """Branches that merge, and projects that change their name."""
 
+import re
 import shutil
 
 import pytest
 
+from tests.machines import Machine
 from tests.support import API, Session, at, commit, configure, git, texts
 
 WORK = "echo 1 > one; git add .; git commit -qm one; echo 2 > two; git add .; git commit -qm two"
@@ -130,3 +132,28 @@ def test_nothing_done_while_linked_changes_who_owns_a_memory(api, web, cli):
 def test_a_project_is_named_by_its_clone_and_not_by_half_a_name(api, web, cli):
     assert "names no project" in cli.fails(api, "projects", "link", "acme/web")
     assert cli(api, "projects", "link", web)["linked"] == "github.com/acme/web"
+
+
+def test_clones_of_one_remote_that_is_not_named_origin_are_offered_a_link(make_repo, api, cli):
+    one, other = make_repo(), make_repo()
+    for clone in (one, other):
+        git(clone, "remote", "add", "github", "https://github.com/acme/api")
+    at(one).remember("Refunds are keyed.")
+    for clone in (other, api):
+        assert (
+            f"remnic projects link {at(one).scope.project_id}" in Session(clone, str(clone)).start()
+        )
+
+
+@pytest.mark.parametrize("origin", ["git@github.com:fork/api.git", None])
+def test_forks_that_share_a_folder_are_offered_a_link_and_then_sync(
+    make_repo, api, web, home, cli, origin
+):
+    fork = Machine(home / "theirs", make_repo(origin, name="far/api"), cli)
+    fork.save("Refunds are keyed.", "--scope", "project")
+    fork("sync", home / "carried")
+    assert "link" not in cli.run(web, "sync", home / "carried").err
+    said = cli.run(api, "sync", home / "carried").err
+    cli(api, *re.search("`remnic (projects link .*)`", said)[1].split())
+    assert cli(api, "sync", home / "carried")["added"] == 1
+    assert [memory.content for memory in at(api).list()] == ["Refunds are keyed."]

@@ -112,7 +112,7 @@ def _out_of_sight(workspace: Workspace) -> Iterator[Check]:
         yield Check("ok", f"Linked to {', '.join(map(str, scope.linked))}")
     for offer in links.offers(workspace):
         text = f"{offer.reason}, {offer.project}, whose memories are not read here"
-        yield Check("note", text, f"`remnic projects link {offer.project.id}` joins the two.")
+        yield Check("note", text, f"`{offer.command}` joins the two.")
     if not (scope.branch_scope and scope.project_scope) and (
         hidden := branches.branch_summaries(workspace)
     ):

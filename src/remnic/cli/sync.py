@@ -12,8 +12,9 @@ from remnic.cli.invocation import Invocation, progress_of, tell
 from remnic.decoding import storable
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
+from remnic.projects import links
 from remnic.recall.indexing import fill_vectors
-from remnic.scope.rules import write_space
+from remnic.scope.rules import projects_in, write_space
 from remnic.text import display
 from remnic.transfer.sync import repeating
 from remnic.workspace import Workspace
@@ -39,6 +40,7 @@ def sync(
 ) -> None:
     """Exchange memories with other stores through a folder."""
     from remnic.transfer.sync import exchange  # pydantic, which `--help` must not wait for
+    from remnic.transfer.sync.wire import first_memories
 
     if not path:
         raise BadParameter("FOLDER is empty.")
@@ -63,6 +65,11 @@ def sync(
         spaces = [space for space in spaces if project in (None, registry.fingerprint(space))]
         fill_vectors(workspace, spaces, progress=progress_of("Embedding"))
     _report(run, workspace, folder, report, everything)
+    for file in report.of_other_projects:
+        if workspace.checkout and (
+            offer := links.offer_for(workspace.checkout, first_memories(file))
+        ):
+            tell(str(offer))
     if keep:
         data = workspace.config.data_dir
         is_kept = daemon_control.HAS_SOCKETS and daemon_control.answers(
@@ -112,7 +119,8 @@ def _report(
 ) -> None:
     counts = {name: report.changes[name] for name in _CHANGES}
     news = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
-    what = "every project, private notes too," if everything else workspace.scope.project
+    projects = " and ".join(map(str, projects_in(workspace.scope)))
+    what = "every project, private notes too," if everything else projects
     run.result(
         {
             "folder": storable(str(folder)),

@@ -1,11 +1,16 @@
 """Join two projects, reversibly. No memory moves: each side keeps its own and reads the other's."""
 
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from remnic import git, registry
 from remnic.decoding import storable
 from remnic.errors import RemnicError
-from remnic.scope.names import Project, root_project
+from remnic.memory import Memory, space_of
+from remnic.scope.checkout import Checkout, remotes_of
+from remnic.scope.names import Project, project_of, root_project
 from remnic.scope.rules import project_in, projects_in
 from remnic.workspace import Workspace
 
@@ -14,11 +19,19 @@ from remnic.workspace import Workspace
 class Offer:
     project: Project
     reason: str
+    is_in_the_store: bool = True
+
+    @property
+    def command(self) -> str:
+        name = self.project.id
+        if not self.is_in_the_store:  # then its id alone would name nothing
+            name = f"root:{self.project}" if name.startswith("root:") else str(self.project)
+        return f"remnic projects link {shlex.quote(name)}"
 
     def __str__(self) -> str:
         return (
             f"{self.reason} ({self.project}), which has memories that are not read here."
-            f" The user can join the two with `remnic projects link {self.project.id}`."
+            f" The user can join the two with `{self.command}`."
         )
 
 
@@ -73,11 +86,48 @@ def offers(workspace: Workspace) -> list[Offer]:
             and not git.commit_of(checkout.root, entry["commit"])
         ):
             del found[project]
-    if upstream := checkout.remote_project("upstream"):
-        found[upstream] = "The remote named upstream is another project"
+    remotes = remotes_of(checkout.main_root)
+    for name, project in remotes.items():
+        if name == "upstream" or "origin" not in remotes:
+            found[project] = f"The remote named {name} is another project"
+    # A clone without an origin is known by its path, whatever other remotes it has.
+    for other, seen in workspace.stores.home.records(registry.FOLDERS).items() if remotes else ():
+        rooted = root_project(Path(other).as_posix())
+        is_rooted = other != folder and any(Project(*entry["project"]) == rooted for entry in seen)
+        if is_rooted and not set(remotes.values()).isdisjoint(remotes_of(Path(other)).values()):
+            found[rooted] = "A clone of the same remote is another project"
     return [
         Offer(project, reason)
         for project, reason in found.items()
         if project not in projects_in(workspace.scope)
         and registry.spaces_of(workspace.stores, project)
     ]
+
+
+def offer_for(checkout: Checkout, theirs: Sequence[Memory]) -> Offer | None:
+    """`theirs` are some memories of another project, in a folder that this one syncs through."""
+    if not (theirs and (project := project_of(space_of(theirs[0])))):
+        return None
+    is_related = (
+        project in remotes_of(checkout.main_root).values()
+        or Path(str(project)).name == Path(str(checkout.project)).name
+        or any(git.commit_of(checkout.root, c) for c in {m.commit for m in theirs} if c)
+    )
+    reason = "The folder also has what may be a fork or a clone of this project"
+    return Offer(project, reason, is_in_the_store=False) if is_related else None
+
+
+def record_renames(
+    clones: Iterable[Workspace], former: Mapping[tuple[Project, Path], str | None]
+) -> None:
+    """A project that past sessions name may be an earlier name of one that has its commit."""
+    for clone in clones:
+        if not (checkout := clone.checkout):
+            continue
+        for (project, folder), commit in former.items():
+            if (
+                git.commit_of(checkout.root, commit)
+                if commit
+                else folder.is_relative_to(checkout.root)
+            ):
+                registry.record_folder(clone.stores.home, checkout, (project, commit))

@@ -55,7 +55,7 @@ def files_under_review(checkout: Checkout, prompt: str) -> list[str]:
     """Return uncommitted changes and the branch's own; failing both, the last commit's files."""
     root = checkout.root
     files: list[str] = []
-    if _PULL_REQUEST.search(prompt):
+    if _PULL_REQUEST.search(prompt) or git.jj_repository(root):
         return []  # it need not be what is checked out, and its diff will come by
     with suppress(git.GitError):
         branches = git.run(root, "for-each-ref", "--format=%(refname:short)", "refs/heads").split()

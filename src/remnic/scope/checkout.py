@@ -1,6 +1,7 @@
 """What git says about a folder. Answers are kept for as long as git's own files do not change."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -46,10 +47,6 @@ class Checkout:
     def is_committed(self, name: str) -> bool:
         return _is_tracked(self.root, name, stamp(self.git_dir / "index"))
 
-    def remote_project(self, remote: str) -> Project | None:
-        url = _remote_url(self.root, remote)
-        return _project_at(url, self.main_root, Watch()) if url else None
-
 
 _kept: dict[tuple[str, str], tuple[Watch, Checkout | None]] = {}
 
@@ -87,7 +84,7 @@ def checkout_holding(path: Path) -> Checkout | None:
 def _nearest_repository(folder: str) -> str:
     """Skip the folders that git would pass on its way up, so that they all share one answer."""
     candidate = folder
-    while not (os.path.lexists(f"{candidate}/.git") or os.path.lexists(f"{candidate}/HEAD")):
+    while not any(os.path.lexists(f"{candidate}/{name}") for name in (".git", "HEAD", ".jj/repo")):
         if candidate == (candidate := os.path.dirname(candidate)):
             return folder
     # Git stops at a mount point, and under a dotfiles repository each folder is its own case.
@@ -103,7 +100,7 @@ def _nearest_repository(folder: str) -> str:
 
 
 def _inspect(folder: Path, watch: Watch) -> Checkout | None:
-    folders = _locate(folder, watch)
+    folders = _locate_jj(folder, watch) or _locate(folder, watch)
     if folders is None:
         return None
     root, git_dir, common_dir = folders
@@ -113,9 +110,11 @@ def _inspect(folder: Path, watch: Watch) -> Checkout | None:
             return None  # an untracked folder under a dotfiles repository
     settings = _read_git_config(root, git_dir, common_dir, watch)
     main_root = root if git_dir == common_dir else _main_work_tree(common_dir)
+    if jj := git.jj_repository(root):
+        main_root = jj.parents[1]
     watch.content(git_dir / "HEAD", *(git_dir / name for name in _BRANCH_IN_PROGRESS))
     watch.content(*(candidate / "reftable/tables.list" for candidate in (git_dir, common_dir)))
-    branch = _branch(root, git_dir)
+    branch = None if jj else _branch(root, git_dir)
     watch.content(common_dir / "packed-refs", common_dir / f"refs/heads/{branch}")
     url = _remote_url(root, "origin")
     return Checkout(
@@ -135,6 +134,18 @@ def _inspect(folder: Path, watch: Watch) -> Checkout | None:
             (v for k, v in settings.items() if k.endswith(".partialclonefilter")), None
         ),
     )
+
+
+def _locate_jj(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
+    """A `.jj` that a clone brought along may point at any repository, and does not count."""
+    watch.presence(folder / ".jj/repo", folder / ".git")
+    if not (git_dir := git.jj_git_dir(folder)):
+        return None
+    outer = _locate(folder.parent, watch)
+    inner = f":(literal){folder}/.jj"
+    if outer and outer[0] != outer[2] and git.run(outer[0], "ls-files", "--", inner):
+        return outer
+    return folder, git_dir, git_dir
 
 
 def _locate(folder: Path, watch: Watch) -> tuple[Path, Path, Path] | None:
@@ -218,6 +229,14 @@ def _read_git_config(root: Path, git_dir: Path, common_dir: Path, watch: Watch) 
 def _remote_url(root: Path, remote: str) -> str | None:
     url = git.ask(root, "remote", "get-url", remote, no=2)
     return None if url == remote else url  # git echoes the name of a remote that has no URL
+
+
+def remotes_of(root: Path) -> dict[str, Project]:
+    """Return the project that each remote is, by its name. A folder that is gone has none."""
+    with suppress(git.GitError):
+        urls = re.findall(r"(?m)^(.+)\t(.+) \(fetch\)", git.run(root, "remote", "-v"))
+        return {name: project_of_origin(url, root) for name, url in urls}
+    return {}
 
 
 def project_of_origin(url: str, folder: Path) -> Project:

@@ -15,7 +15,7 @@ from remnic.writing.refs import relative_to
 
 _JUST_NOW_S = 2
 _BY_PRODUCT = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|[^/]+\.egg-info)/"
+    r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|\.jj|[^/]+\.egg-info)/"
     r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
 )
 

@@ -27,6 +27,7 @@ class Synced:
     skipped: list[str] = field(default_factory=list)
     private_files: list[str] = field(default_factory=list)
     """What an earlier `--all` has left in a folder that is now synced without."""
+    of_other_projects: list[Path] = field(default_factory=list)
     remains: list[str] = field(default_factory=list)
     """Where purged text still is."""
 
@@ -41,7 +42,11 @@ def sync(stores: Stores, folder: Path, project: str | None) -> Synced:
     report = Synced()
     with FileLock(stores.config.data_dir / "sync.lock", mode=0o600):
         files = files_by_project(folder, report.skipped.append)
-        projects = {project} if project else {*files, *_projects_of(stores, folder)}
+        if project:
+            projects = registry.with_linked(stores.local, project)
+            report.of_other_projects = [files[other][0] for other in files.keys() - projects]
+        else:
+            projects = {*files, *_projects_of(stores, folder)}
         for each in sorted(projects):
             _sync_project(stores, folder, each, files.get(each, []), not project, report)
     if project:

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,3 +89,11 @@ def _parse(fields: object, project: str) -> Version | Gone:
     ):
         raise RemnicError("Its histories are damaged.")
     return Version(memory, line.histories)
+
+
+def first_memories(path: Path) -> list[Memory]:
+    """Return enough of a file to tell whose it is."""
+    with suppress(RemnicError, OSError):
+        items = islice(read_file(path, path.name.partition("-")[0], {}), 50)
+        return [item.memory for _, item in items if isinstance(item, Version)]
+    return []
