@@ -93,7 +93,8 @@ class Hook(NamedTuple):
     """False if the client does not pass the reply to the model."""
     tells_the_user: bool = False
     may_arrive_twice: bool = False
-    folder_is_a_guess: bool = False
+    roots: tuple[Path, ...] = ()
+    """The folders of an editor's window, if it has several."""
     has_a_model: bool = False
     """The client's own CLI can distil the session."""
     transcript: str = ""
@@ -112,6 +113,8 @@ class Event:
     """Seconds since 1970."""
     branch: str | None = None
     """In a transcript: the branch that the client recorded for it."""
+    roams: bool = False
+    """The session began above several repositories, and is in whichever it last worked in."""
     hook: Hook = field(default_factory=Hook)
 
 
@@ -125,6 +128,7 @@ class Transcript:
     started: float = 0
     folder: Path | None = None
     origin: str | None = None
+    commit: str | None = None
     branch: str | None = None
     """The branch at its start."""
     records_branches: bool = False

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import time
@@ -356,3 +357,26 @@ def test_the_counts_are_true_past_the_cap_and_after_a_purge(api, cli, monkeypatc
     assert (report["learned"], report["pastTheCap"], len(at(api).list())) == (2, 1, 2)
     cli(api, "projects", "purge", api, "--yes")
     assert learn(cli, api)["reasons"] == {"its project has been purged since": 3}
+
+
+def test_a_session_in_a_removed_worktree_is_its_repositorys(api, cli):
+    Claude(api / ".claude/worktrees/x").turn("Add retries", "src/new.py")
+    assert learn(cli, api)["learned"] == 1
+    assert at(api).list()[0].entity_refs == ("src/new.py",)
+
+
+def test_a_skipped_session_is_named_and_can_be_placed(api, home, cli):
+    Claude(home / "moved away").turn("Add retries", "src/app.py")
+    [skipped] = learn(cli, api)["skippedSessions"]
+    assert (skipped["session"], skipped["reason"]) == ("past", "its folder is gone")
+    assert "no past session" in cli.fails(api, "learn", "--sessions", "--place", "other")
+    assert learn(cli, api, "--place", "past")["learned"] == 1
+    assert (learn(cli, api)["skipped"], at(api).list()[0].entity_refs) == (0, ("src/app.py",))
+
+
+def test_the_sessions_of_an_earlier_name_bring_an_offer_to_link(api, home, cli):
+    asked = {"type": "user_message", "message": "Add retries"}
+    codex(home, api, asked, *patched("src/app.py"), origin="git@github.com:acme/old.git")
+    said = cli.text(api, "learn", "--sessions", "--all")
+    cli(api, *re.search("`remnic (projects link .*)`", said)[1].split())
+    assert len(at(api).list()) == 1

@@ -205,3 +205,23 @@ def test_a_lesson_is_learned_from_two_sessions_and_follows_the_facts(
     assert (opened.first_seen("check plainly"), opened.first_seen(cure)) == (0, None)
     elsewhere = run(other, web, "How do I run the check?")
     assert elsewhere.first_seen("check plainly") is elsewhere.first_seen("quokka") is None
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_session_above_its_repositories_gets_the_one_that_it_works_in(
+    run, home, make_repo, client
+):
+    api, web = (
+        make_repo(f"git@github.com:acme/{n}", {"a.py": "A = 1\n"}, f"work/{n}")
+        for n in ("api", "web")
+    )
+    at(api).remember("Ask the quokka.")
+    at(web).remember("Mind the okapi.")
+    edit = {"edit": "api/a.py", "old": "A = 1", "new": "A = 2"}
+    store = {"tool": "mcp__remnic__remnic_memory_store", "args": {"content": FACT}}
+    steps = {"read": "api/a.py"}, edit, store, {"say": "Doubled it."}
+    args = ["--skip-git-repo-check"] if client == "codex" else []
+    result = run(client, home / "work", "Raise the limit.", *steps, args=args)
+    assert [result.first_seen(text) for text in ("(api, web)", "quokka", "okapi")] == [0, 1, None]
+    assert texts(at(api).list())[:2] == ["Asked: Raise the limit. Done: Doubled it.", FACT]
+    assert (len(at(web).list()), at(home).list()) == (1, [])

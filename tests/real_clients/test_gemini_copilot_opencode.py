@@ -27,12 +27,12 @@ def test_every_occasion_reaches_the_model_and_no_other_repository(
         assert (result.returncode, result.unused_steps) == (0, []), result.stderr
         return result
 
-    memory = at(api)
+    memory, long = at(api), " Do so." * 40
     memory.remember("Never push the narwhal.", always=True)
-    memory.remember("The walrus_cache is tiny.", refs=["docs/"])
-    memory.remember("Ask the quokka.", refs=["src/pay.py"])
-    memory.remember("Mind the okapi.", refs=["README.md"])
-    memory.remember("ERR_POOL_EXHAUSTED: restart the tapir.", refs=["db/"])
+    memory.remember("The walrus_cache is tiny." + long, refs=["docs/"])
+    memory.remember("Ask the quokka." + long, refs=["src/pay.py"])
+    memory.remember("Mind the okapi." + long, refs=["README.md"])
+    memory.remember("ERR_POOL_EXHAUSTED: restart the tapir." + long, refs=["db/"])
     for number in range(80):  # these fill the brief, and leave no room for the others
         text = f"Decision {number:02}. " + "移行の前に必ず検証を実行する。" * 5
         memory.remember(text, category="decision")

@@ -203,3 +203,36 @@ def test_after_a_look_elsewhere_a_command_loses_its_prose_and_keeps_its_words(ap
     )
     session.stop()
     assert "make 'unit' && git commit -m …" in cli.text(api, "distill", "--dry-run")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_marker_crosses_in_a_folder_of_repositories(make_repo, home, cli, seed):
+    configure(distill__enabled=True)
+    chance = random.Random(seed)
+    repos = [
+        make_repo(f"git@github.com:acme/{n}.git", {"app.py": "", "facts.txt": ""}, f"work/{n}")
+        for n in "abc"
+    ]
+    for number in range(15):
+        session, known = Session(home / "work", f"s{number}"), set()
+        session.start()
+        for turn in range(3):
+            session.prompt(f"Explain part_{number}_{turn} of the ledger")
+            for repo in chance.choices(repos, k=chance.randrange(3)):
+                known.add(f"marker_of_{repo.name}")
+                move = chance.choice(["edit", "read", "run", "search"])
+                if move in ("edit", "read"):
+                    getattr(session, move)(f"{repo.name}/app.py")
+                elif move == "run":
+                    command = f"cd {repo.name} && make"
+                    session.tool("Bash", {"command": command}, f"Error: marker_of_{repo.name}")
+                else:
+                    known |= {f"marker_of_{other.name}" for other in repos}
+                    session.tool("Bash", {"command": "grep -r x ."}, f"Error: {known}")
+            session.stop(f"It reconciles invoices nightly against settlements: {known}.")
+    requests = cli(repos[0], "distill", "--dry-run")["requests"]
+    for repo in repos:
+        sent = [r["request"] for r in requests if r["project"].endswith(f"/{repo.name}")]
+        kept = cli.text(repo, "export") + "".join(sent)
+        assert [other for other in repos if f"marker_of_{other.name}" in kept] == [repo]
+    assert at(home).list() == []

@@ -182,12 +182,6 @@ def test_remnics_own_block_is_never_captured(api):
     assert sum("zanzibar" in text for text in texts(at(api).list())) == 1
 
 
-def test_with_several_cursor_roots_nothing_is_captured(api, web):
-    event = recorded("cursor", "before-submit-prompt", api, prompt="remember that it is either")
-    answer("cursor", event | {"workspace_roots": [str(api), str(web)]})
-    assert at(api).list() == at(web).list() == []
-
-
 @pytest.mark.parametrize(
     ("client", "events", "words"),
     [

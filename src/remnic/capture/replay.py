@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from remnic import registry
 from remnic.capture import notes
 from remnic.capture.endings import store_cut_off
 from remnic.capture.lessons import digest
+from remnic.decoding import storable
 from remnic.errors import RemnicError
 from remnic.events import Transcript
 from remnic.git import GitError
@@ -40,6 +41,9 @@ class Replayed:
     """How many turns lost the agent's words to each other repository."""
     past_the_cap: int = 0
     """Notes that were made and then dropped, since a project keeps only its newest."""
+    former: dict[tuple[Project, Path], str | None] = field(default_factory=dict)
+    """Projects that are no longer in the folder that they were in, with a commit of theirs."""
+    clones: dict[Project, Workspace] = field(default_factory=dict)
     skipped: dict[str, list[Transcript]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -59,7 +63,11 @@ def _mark_of(project: Project) -> str:
 class Replay:
     """One run. A session's record holds its file's size, its turns' keys and its notes' ids."""
 
-    def __init__(self, workspace: Workspace, *, everywhere: bool, since: float = 0) -> None:
+    def __init__(
+        self, workspace: Workspace, *, everywhere: bool, since: float = 0, here: Sequence[str] = ()
+    ) -> None:
+        """`here` are the sessions that the user says were in this repository."""
+        self._here = here
         self._workspace, self._store, self._since = workspace, workspace.stores.local, since
         self._only = None if everywhere else _own_project(workspace)
         self._records: dict[str, Json] = self._store.records(registry.REPLAYED)
@@ -67,6 +75,7 @@ class Replay:
         self._reused_at: dict[Path, float] = defaultdict(lambda: -math.inf)
         self._proven_at: dict[Path, float] = defaultdict(lambda: math.inf)
         self._made: list[str] = []
+        self._keys: dict[Job, str] = {}
         self._lineage = past.Lineage()
         self.accepted: list[tuple[Transcript, Home]] = []
         self.report = Replayed()
@@ -81,7 +90,7 @@ class Replay:
             progress(done, len(placed))
         # A session that proves nothing is judged by the others in its folder.
         for transcript, home, verdict in unproven:
-            reused_at, proven_at = self._reused_at[home.root], self._proven_at[home.root]
+            reused_at, proven_at = self._reused_at[home.clone], self._proven_at[home.clone]
             is_undisputed = verdict == "likely" and reused_at == -math.inf
             if is_undisputed or proven_at <= transcript.started:
                 self._replay(transcript, home, on_trust=True)
@@ -96,30 +105,47 @@ class Replay:
 
     def _placed(self, found: Sequence[Transcript]) -> Iterator[tuple[Transcript, Home]]:
         """Yield the oldest first, so that a turn is its own session's and not a fork's."""
-        placer, purged = Placer(self._workspace), self._store.records(registry.PROJECTS_PURGED)
+        placer = Placer(self._workspace)
+        if unknown := set(self._here) - {transcript.session for transcript in found}:
+            raise RemnicError(f"There is no past session {min(unknown)}.", fix="Give its whole id.")
         for transcript in sorted(found, key=lambda t: (t.started, _stat(t.path)[1])):
+            record = self._records.get(registry.digest_of(transcript.session), {})
             try:
-                home = placer.place(transcript)
+                if transcript.session in self._here:
+                    homes = [placer.at(transcript, self._workspace)]
+                elif clone := record.get("placed"):
+                    homes = [placer.at(transcript, self._workspace.at(Path(clone)))]
+                else:
+                    homes = placer.homes(transcript)
             except UnplacedError as error:
                 self.report.skipped[transcript.unreadable or str(error)].append(transcript)
                 continue
-            if not home.is_there:  # Codex saw another repository in that folder
-                self._reused_at[home.root] = transcript.started
-            if self._only not in (None, home.project):
-                continue
-            reason = transcript.unreadable
-            if not (home.workspace.scope.enabled and home.workspace.config.capture):
-                reason = "Remnic or its capture is switched off there"
-            elif transcript.started < purged.get(_mark_of(home.project), 0):
-                reason = "its project has been purged since"
-            if reason:
-                self.report.skipped[reason].append(transcript)
-            else:
-                yield transcript, home
+            for home in homes:
+                if transcript.origin and not home.is_there:  # Codex saw another repository there
+                    self._reused_at[home.root] = transcript.started
+                    self.report.former[home.project, home.root] = transcript.commit
+                if home.workspace.checkout:
+                    self.report.clones[home.project] = home.workspace
+                if self._only not in (None, home.project):
+                    continue
+                if reason := self._objection(transcript, home):
+                    self.report.skipped[reason].append(transcript)
+                else:
+                    yield transcript, home
+
+    def _objection(self, transcript: Transcript, home: Home) -> str:
+        if not (home.workspace.scope.enabled and home.workspace.config.capture):
+            return "Remnic or its capture is switched off there"
+        purged = self._store.records(registry.PROJECTS_PURGED).get(_mark_of(home.project), 0)
+        return (
+            "its project has been purged since"
+            if transcript.started < purged
+            else transcript.unreadable
+        )
 
     def _replay(self, transcript: Transcript, home: Home, *, on_trust: bool) -> Verdict | None:
         """Return a verdict if nothing proves that the folder is still the same repository."""
-        key, size = registry.digest_of(transcript.session), _stat(transcript.path)[0]
+        key, size = home.key_of(transcript.session), _stat(transcript.path)[0]
         record = self._records.get(key, {})
         try:
             if record.get("project", _mark_of(home.project)) != _mark_of(home.project):
@@ -128,10 +154,16 @@ class Replay:
                 self.report.known += 1
             else:
                 session = self._lineage.read(transcript, home)
+                if transcript.session in self._here:
+                    record = record | {"placed": storable(str(home.clone))}
                 is_known = on_trust or transcript.origin or record
-                verdict = "proven" if is_known else judge(home.root, transcript.started, session)
+                # The files of a work tree that is gone need never have been in this one.
+                files = session if home.is_there else replace(session, touched=set())
+                verdict = "proven" if is_known else judge(home.clone, transcript.started, files)
                 if verdict == "another":
-                    self._reused_at[home.root] = max(self._reused_at[home.root], transcript.started)
+                    self._reused_at[home.clone] = max(
+                        self._reused_at[home.clone], transcript.started
+                    )
                     raise UnplacedError(_REUSED)
                 if verdict != "proven":
                     return verdict
@@ -141,14 +173,14 @@ class Replay:
             self.report.skipped[reason].append(transcript)
             return None
         if home.is_there and not on_trust:
-            self._proven_at[home.root] = min(self._proven_at[home.root], transcript.started)
+            self._proven_at[home.clone] = min(self._proven_at[home.clone], transcript.started)
         registry.record_client(self._store, transcript.session, transcript.client)
         self.accepted.append((transcript, home))
         return None
 
-    def _own_turns(self, session: str, turns: Sequence[Turn], since: float) -> dict[str, Turn]:
+    def _own_turns(self, own: str, turns: Sequence[Turn], since: float) -> dict[str, Turn]:
         """Return them by keys that are the same for a turn and for its copy in a fork."""
-        own, keyed = registry.digest_of(session), {}
+        keyed = {}
         for turn in (turn for turn in turns if turn.ended >= since):
             answer = turn.answer and notes.gist(turn.answer, 1000)
             key = registry.digest_of(
@@ -162,9 +194,9 @@ class Replay:
         self, transcript: Transcript, home: Home, turns: Sequence[Turn], record: Json
     ) -> None:
         store, session = self._store, transcript.session
-        key, since = registry.digest_of(session), min(self._since, record.get("since", math.inf))
-        own, ids = self._own_turns(session, turns, since), record.get("notes", [])
-        is_noted = bool(store.records(registry.NOTED, key))
+        key, since = home.key_of(session), min(self._since, record.get("since", math.inf))
+        own, ids = self._own_turns(key, turns, since), record.get("notes", [])
+        is_noted = bool(store.records(registry.NOTED, registry.digest_of(session)))
         new = (
             {}
             if is_noted
@@ -199,26 +231,26 @@ class Replay:
         purged, queue = self._store.records(registry.PURGED).keys(), self._workspace.stores.queue
         found = {}
         for transcript, home in self.accepted:
-            record = self._records[registry.digest_of(transcript.session)]
+            record = self._records[key := home.key_of(transcript.session)]
             is_wanted = has_a_model(transcript.client) or home.workspace.config.distill_command
             is_offered = record.get("offered") == record["size"]
             if not is_wanted or is_offered or not purged.isdisjoint(record["turns"]):
                 continue
             since = max(record["since"], math.nextafter(record.get("queued", 0), math.inf))
             author = Author(transcript.session, transcript.client, True, str(transcript.path))
-            own = self._own_turns(author.session, self._lineage.read(transcript, home).turns, since)
+            own = self._own_turns(key, self._lineage.read(transcript, home).turns, since)
             by_namespace: dict[str | None, tuple[Workspace, list[Turn]]] = {}
             for _, there, turn in _wanted(home, author.session, own):
                 by_namespace.setdefault(there.scope.namespace, (there, []))[1].append(turn)
             for there, turns in by_namespace.values():
                 job, digested = digest.waiting(there, author, turns)
                 if digested and job.at > queue.distilled_until(job):
-                    found[job] = digested
+                    found[job], self._keys[job] = digested, key
         return found
 
     def enqueue(self, sessions: dict[Job, list[DigestTurn]]) -> None:
         for job, turns in sessions.items():
-            record = self._records[key := registry.digest_of(job.session)]
+            record = self._records[key := self._keys[job]]
             with self._store.transaction():
                 self._workspace.stores.queue.add(job, turns)
                 self._store.set_record(registry.REPLAYED, key, record | {"offered": record["size"]})

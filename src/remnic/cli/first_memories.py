@@ -108,12 +108,14 @@ def _offer_lessons(run: Invocation, replay: Replay | None, homes: list[Home], ag
 
 
 def _homes_of_past_sessions(run: Invocation) -> list[Home]:
-    placer, homes = Placer(run.workspace()), []
+    placer, homes = Placer(run.workspace()), list[Home]()
     for transcript in sorted(past_sessions(), key=lambda transcript: transcript.started):
         with suppress(UnplacedError):
-            home = placer.place(transcript)
-            if home.workspace.scope.enabled and not transcript.unreadable:
-                homes.append(home)
+            homes += (
+                home
+                for home in placer.homes(transcript)
+                if home.workspace.scope.enabled and not transcript.unreadable
+            )
     return homes
 
 

@@ -26,18 +26,22 @@ def learn(
     everywhere: Annotated[
         bool, Option("--all", help="With --sessions: every project, not only this one.")
     ] = False,
+    here: Annotated[
+        list[str] | None,
+        Option("--place", metavar="ID", help="With --sessions: this one was in this repository."),
+    ] = None,
 ) -> None:
     """Seed memory from git history, or from past sessions."""
     from remnic.capture import history
     from remnic.cli.learn_sessions import read_sessions, undo_sessions
 
-    if everywhere and not sessions:
-        raise BadParameter("--all goes with --sessions.")
+    if (everywhere or here) and not sessions:
+        raise BadParameter("--all and --place go with --sessions.")
     if sessions and undo:
         undo_sessions(run, everywhere)
         return
     if sessions:
-        read_sessions(run, everywhere, since, may_queue=True)
+        read_sessions(run, everywhere, since, here=here or (), may_queue=True)
         return
     workspace = run.workspace()
     if undo:

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 
 import typer
 
@@ -12,16 +13,23 @@ from remnic.cli.distill import tell_the_cost, undistilled
 from remnic.cli.invocation import Invocation, progress_of
 from remnic.connectors.clients import past_sessions
 from remnic.dates import parse_typed_time
+from remnic.decoding import storable
+from remnic.projects import links
 from remnic.recall.indexing import fill_vectors
 from remnic.text.display import count
 
 
 def read_sessions(
-    run: Invocation, everywhere: bool, since: str | None = None, *, may_queue: bool = False
+    run: Invocation,
+    everywhere: bool,
+    since: str | None = None,
+    *,
+    here: Sequence[str] = (),
+    may_queue: bool = False,
 ) -> replaying.Replay:
     workspace = run.workspace()
     start = parse_typed_time(since).timestamp() if since else 0
-    replay = replaying.Replay(workspace, everywhere=everywhere, since=start)
+    replay = replaying.Replay(workspace, everywhere=everywhere, since=start, here=here)
     report = replay.run(past_sessions(), progress_of("Reading sessions"))
     queued = _offer_distilling(run, replay) if may_queue else 0
     fill_vectors(workspace, report.notes, progress=progress_of("Embedding"))
@@ -35,6 +43,14 @@ def read_sessions(
         *(f"  {number:>5,} in {project}" for project, number in by_project.most_common()),
         *(f"  {number:>5,} skipped: {reason}" for reason, number in reasons.most_common()),
     ]
+    if report.skipped:
+        lines.append(
+            "--json names the skipped ones, and --place ID learns one into this repository."
+        )
+    clones = {clone.scope.project: clone for clone in (*report.clones.values(), workspace)}
+    links.record_renames(clones.values(), report.former)
+    for clone in clones.values():
+        lines += (f"In {clone.scope.root}: {offer}" for offer in links.offers(clone))
     if report.others:
         lines.append(f"{notices.about_other_repositories(report.others)}. {notices.MAY_QUOTE}")
     if report.past_the_cap:
@@ -48,6 +64,16 @@ def read_sessions(
             "alreadyKnown": report.known,
             "skipped": reasons.total(),
             "reasons": reasons,
+            "skippedSessions": [
+                {
+                    "session": t.session,
+                    "client": t.client,
+                    "folder": t.folder and storable(str(t.folder)),
+                    "reason": reason,
+                }
+                for reason, transcripts in report.skipped.items()
+                for t in transcripts
+            ],
             "projects": by_project,
             "pastTheCap": report.past_the_cap,
             "otherRepositories": report.others,

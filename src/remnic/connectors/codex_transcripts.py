@@ -65,6 +65,7 @@ def _with_head(found: Transcript) -> Transcript:
         started=time_of(first, found.path.stat().st_mtime),
         folder=folder_at(text_at(meta, "cwd")),
         origin=text_at(git, "repository_url") or None,
+        commit=text_at(git, "commit_hash") or None,
         branch=text_at(git, "branch") or None,
     )
     if meta.get("thread_source") == "subagent" or "subagent" in object_in(meta.get("source")):

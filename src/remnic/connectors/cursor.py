@@ -66,25 +66,26 @@ def _parse_event(payload: Payload) -> Event | None:
     roots = payload.get("workspace_roots")
     if not isinstance(roots, list) or not roots:
         return None
-    root = Path(re.sub(r"^/(?=[A-Za-z]:)", "", str(roots[0])))  # on Windows it sends /c:/...
-    if not root.is_absolute():
+    # On Windows it sends /c:/...
+    root, *others = (Path(re.sub(r"^/(?=[A-Za-z]:)", "", str(root))) for root in roots)
+    if not all(folder.is_absolute() for folder in (root, *others)):
         return None
     if (what := _happening(payload)) is None:
         return None
     if isinstance(what, ToolRan) and not what.folder:
-        what = what._replace(
-            folder=text_at(payload, "cwd").replace("${workspaceFolder}", str(root))
-        )
+        cwd = text_at(payload, "cwd").replace("${workspaceFolder}", str(root))
+        what = what._replace(folder=str(root / cwd))
+    shared = (at for at in (root, *root.parents) if all(o.is_relative_to(at) for o in others))
     name = text_at(payload, "hook_event_name")
     return Event(
         what=what,
         session=text_at(payload, "conversation_id", "session_id"),
-        folder=root,
+        folder=next(shared, Path(root.anchor)),
         hook=Hook(
             name,
             is_heard=name != "afterFileEdit",
             may_arrive_twice=True,
-            folder_is_a_guess=len(roots) > 1,
+            roots=(root, *others) if others else (),
         ),
     )
 

@@ -27,9 +27,7 @@ class StdioCaller:
         location = location or self.context
         if location is None:
             workspace = open_workspace(self.config_file, self.own_folder)
-            return (
-                moved_with_its_session(workspace, self.session) if workspace.checkout else workspace
-            )
+            return moved_with_its_session(workspace, self.session)
         if isinstance(location, Declared) and location.root is None:
             location = replace(
                 location, root=self.own_folder

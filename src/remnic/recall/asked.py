@@ -97,4 +97,4 @@ def scope_warnings(workspace: Workspace) -> list[str]:
         return ["Remnic is switched off here (codingMode.enabled is false)."]
     if workspace.scope.problem and workspace.scope.project_scope:
         return [f"The project is unknown, so none was read. {workspace.scope.problem}"]
-    return []
+    return ["Give cwd or -C to search one of them."] if workspace.scope.repositories else []

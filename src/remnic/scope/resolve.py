@@ -9,6 +9,7 @@ from remnic.git import GitError
 from remnic.memory import Json
 from remnic.scope.checkout import Checkout, find_checkout
 from remnic.scope.names import Project
+from remnic.scope.neighbours import repositories_lately_in
 from remnic.scope.rules import Scope
 
 _NO_FOLDER = "The client gave no folder. Pass cwd, or call remnic_set_coding_context first."
@@ -67,7 +68,8 @@ def resolve(config: Config, location: Location) -> Resolved:
         )
     else:
         try:
-            checkout = find_checkout(location)
+            if not (checkout := find_checkout(location)) and config.project_scope:
+                scope = Scope(repositories=repositories_lately_in(location))
         except GitError as error:
             scope = Scope(problem=str(error))
         if checkout:

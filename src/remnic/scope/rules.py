@@ -24,6 +24,8 @@ class Scope:
     problem: str | None = None
     """Why the project is unknown, and the fix."""
     linked: tuple[Project, ...] = ()
+    repositories: tuple[Path, ...] = ()
+    """Those that the folder holds, if it is none itself."""
 
     @property
     def namespace(self) -> str | None:
@@ -46,7 +48,7 @@ def projects_in(scope: Scope) -> list[Project]:
 def read_spaces(scope: Scope) -> list[Space]:
     if not scope.enabled:
         return []
-    if not scope.project_scope or not (scope.project_id or scope.problem):
+    if not scope.project_scope or not (scope.project_id or scope.problem or scope.repositories):
         spaces = [DEFAULT]
     else:
         branches = [scope.branch, None] if scope.branch_scope and scope.branch else [None]
@@ -70,6 +72,11 @@ def write_space(scope: Scope, level: Level | None = None) -> Space:
         return GLOBAL
     project = project_in(scope)
     if project is None:
+        if scope.repositories:
+            raise RemnicError(
+                f"Nothing was written, since this is {describe(scope)}.",
+                fix="Say which it is for, with cwd or -C.",
+            )
         if level:
             raise RemnicError(
                 f"This folder is in no git repository, so it has no {level} scope.",
@@ -102,6 +109,10 @@ def describe(scope: Scope) -> str:
     project = project_in(scope)
     if not scope.project_scope:
         return "the default namespace (projectScope is off)"
+    if scope.repositories:
+        names = ", ".join(root.name for root in scope.repositories[:20])
+        more = " and more" if scope.repositories[20:] else ""
+        return f"a folder of repositories ({names}{more})"
     if project is None:
         return "an unknown project" if scope.problem else "no project (the default namespace)"
     return (

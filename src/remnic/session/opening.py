@@ -10,6 +10,7 @@ from remnic.git import GitError
 from remnic.memory import Memory
 from remnic.projects import branches, links
 from remnic.recall.freshness import freshened
+from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.brief import brief_of
 from remnic.session.handover import where_work_stands
@@ -21,6 +22,10 @@ GUIDANCE = (
     " convention, a trap), save it with remnic_memory_store, with cues in `when`: what someone"
     " would be asking or seeing when they need it. Set `always` only for the user's rules for"
     " nearly every task. Do not save secrets, passing state, or what the code already says."
+)
+_AMONG_REPOSITORIES = (
+    "Remnic: this is {}. Each has its own memory, which is shown when you first work in it. Give"
+    " Remnic's tools the repository's folder as cwd."
 )
 _OPENING = "opening note"
 _BRANCH_CHECK_S = 0.3
@@ -45,8 +50,18 @@ def open_if_missed(audience: Audience) -> None:
 
 def _open(audience: Audience) -> None:
     workspace = audience.workspace
-    if _OPENING in audience.seen():
+    # A session that began outside any repository is told of each that it enters.
+    present = None
+    with audience.reply.optional():
+        present = workspace.stores.sessions.presence(audience.event.session)
+    enters = present and (present.areas or not present.first_root)
+    opening = f"{_OPENING} {workspace.scope.project_id}" if enters else _OPENING
+    if opening in audience.seen():
         return  # resumed, with the opening still in its context
+    if workspace.scope.repositories:
+        remark = _AMONG_REPOSITORIES.format(describe(workspace.scope))
+        audience.show([], "start", remarks=[remark], covering=[opening])
+        return
     audience.show_rules()
     brief = brief_of(workspace, audience.seen(), audience.reply.text)
     audience.show_whole(brief.text, brief.fitting, "brief")
@@ -63,7 +78,7 @@ def _open(audience: Audience) -> None:
         reasons={note.id: "where work stands" for note in notes},
         about="on this branch, the latest first,",
         remarks=remarks,
-        covering=[_OPENING],
+        covering=[opening],
     )
 
 

@@ -1,5 +1,6 @@
 """Know where each session is, for the questions that a single event or call cannot answer."""
 
+import os
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -8,19 +9,25 @@ from pathlib import Path
 from remnic.decoding import storable
 from remnic.errors import RemnicError, StoreError
 from remnic.events import Ended, Event, Forked, Prompted, Replied, Started, ToolRan
+from remnic.scope.checkout import checkout_holding
 from remnic.store.sessions import Presence
+from remnic.turns.roaming import checkout_worked_in
 from remnic.turns.shell import shell_effects
-from remnic.workspace import Workspace
+from remnic.workspace import Workspace, open_workspace
 
 _LONGEST_TURN_S = 3600
 
 
-def follow(workspace: Workspace, event: Event) -> Event:
-    """Record where the session is. Return the event with the folder that its command began in."""
+def follow(workspace: Workspace, event: Event) -> tuple[Workspace, Event]:
+    """Record where the session is. Return that, and the event with its command's first folder."""
     sessions = workspace.stores.sessions
     name = f"{event.session} {event.subagent}".strip()
-    before, root = sessions.presence(name), str(workspace.scope.root)
-    project = workspace.scope.project or ""
+    before = sessions.presence(name)
+    event = _with_starting_folder(event, Path(before.folder) if before else None)
+    if areas := _areas(workspace, event, before or sessions.presence(event.session)):
+        workspace = _roamed(workspace, event, areas, before.root if before else "")
+        event = replace(event, roams=workspace.config.capture)
+    root, project = str(workspace.scope.root or ""), workspace.scope.project or ""
     what, has_started = event.what, isinstance(event.what, Started | Forked)
     if isinstance(what, Forked) and not before:
         # No client names the parent. It is nearly always the session that was just in use.
@@ -42,9 +49,30 @@ def follow(workspace: Workspace, event: Event) -> Event:
             or bool(is_compacting and before and before.in_turn),
             has_ended=isinstance(what, Ended),
             at=event.at,
+            areas=storable("\n".join(map(str, areas))),
         )
     )
-    return _with_starting_folder(event, Path(before.folder) if before else None)
+    return workspace, event
+
+
+def _areas(workspace: Workspace, event: Event, known: Presence | None) -> list[Path]:
+    """Return the folders among whose repositories the session roams, if it does."""
+    if any(checkout_holding(root) != workspace.checkout for root in event.hook.roots):
+        return list(event.hook.roots)
+    if known and (known.areas or known.first_root):
+        return list(map(Path, known.areas.splitlines()))
+    return [event.folder] if workspace.scope.repositories else []
+
+
+def _roamed(workspace: Workspace, event: Event, areas: list[Path], last_root: str) -> Workspace:
+    if checkout := checkout_worked_in(event, areas):
+        return workspace.at(checkout.root)
+    if last_root and (there := workspace.at(Path(last_root))).checkout:
+        return there
+    if not event.hook.roots:
+        return workspace
+    nowhere = open_workspace(workspace.config_file, None)
+    return replace(nowhere, scope=replace(nowhere.scope, problem=None, repositories=tuple(areas)))
 
 
 def _with_starting_folder(event: Event, before: Path | None) -> Event:
@@ -65,27 +93,36 @@ def _with_starting_folder(event: Event, before: Path | None) -> Event:
 
 def _at_work(workspace: Workspace) -> list[Presence]:
     with suppress(StoreError):
-        present = workspace.stores.sessions.present_in(workspace.scope.project or "")
-        return [p for p in present if p.in_turn and p.at > time.time() - _LONGEST_TURN_S]
+        if not workspace.stores.shared_only:
+            return workspace.stores.sessions.in_turn_since(time.time() - _LONGEST_TURN_S)
     return []
 
 
 def the_session_at_work(workspace: Workspace) -> str | None:
     """An MCP call does not name its session. If just one is in a turn here, it is that one."""
-    working = [] if workspace.stores.shared_only else _at_work(workspace)
+    working = (p for p in _at_work(workspace) if p.project == (workspace.scope.project or ""))
     sessions = {present.session.partition(" ")[0] for present in working}
     return sessions.pop() if len(sessions) == 1 else None
 
 
 def moved_with_its_session(workspace: Workspace, session: str | None) -> Workspace:
     """Follow a session into another work tree: its MCP server stays where it was started."""
-    working = _at_work(workspace)
-    root = str(workspace.scope.root)
-    for own in (p for p in working if p.session == session):
-        return workspace if own.root == root else workspace.at(Path(own.root))
-    if workspace.scope.branch_scope and any(p.first_root == root != p.root for p in working):
+    root, working = str(workspace.scope.root or ""), _at_work(workspace)
+    roaming = [
+        p for p in working if str(workspace.folder) in map(os.path.realpath, p.areas.splitlines())
+    ]
+    settled = [p for p in working if not p.areas and p.project == workspace.scope.project]
+    callers = [p for p in (*roaming, *settled) if p.session == session] or [
+        *(p for p in roaming if " " not in p.session),
+        *(p for p in settled if p.first_root == root and (roaming or workspace.scope.branch_scope)),
+    ]
+    roots = {p.root for p in callers}
+    if roots <= {root}:
+        return workspace
+    if len(roots) > 1 or "" in roots or not (roaming or callers[0].session == session):
         raise RemnicError(
-            "A session that started here has entered another work tree, so the branch is in doubt.",
+            "A session that started here works in another work tree, or in none yet, so it is in"
+            " doubt which one is meant.",
             fix="Call again with cwd.",
         )
-    return workspace
+    return workspace.at(Path(roots.pop()))

@@ -56,7 +56,7 @@ def nudge(audience: Audience, line: str) -> None:
 
 def _remember(audience: Audience, fact: str) -> None:
     workspace, reply = audience.workspace, audience.reply
-    if audience.event.hook.folder_is_a_guess or not (workspace.checkout or workspace.scope.problem):
+    if not (workspace.checkout or workspace.scope.problem):
         reply.remarks.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
         return
     with reply.optional():

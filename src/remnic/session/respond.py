@@ -39,7 +39,8 @@ def respond(workspace: Workspace, event: Event) -> Reply:
     with reply.optional():
         if event.hook.may_arrive_twice and _arrived_before(workspace, event):
             return reply
-        event = presence.follow(workspace, event) if workspace.scope.enabled else event
+        if workspace.scope.enabled:
+            workspace, event = presence.follow(workspace, event)
     with reply.optional():
         steps = live.feed(workspace, event)  # also where Remnic is off: the session may move on
     if not workspace.scope.enabled:

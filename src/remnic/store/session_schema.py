@@ -16,7 +16,7 @@ MIGRATIONS = [
 
     CREATE TABLE presence (
         session PRIMARY KEY, project, client, first_root, root, folder, has_started, in_turn,
-        has_ended, at);
+        has_ended, at, areas);
     CREATE INDEX presence_by_project ON presence (project, at);
     CREATE TABLE sessions (
         session PRIMARY KEY, client, at, author, project, guard, turn, awaits_draft);

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from remnic.store.session_file import SessionFile
+from remnic.store.sql import marks
 from remnic.store.turn_log import TurnLog
 
 LOG_ROWS = 5000
@@ -36,6 +37,8 @@ class Presence(NamedTuple):
     in_turn: bool
     has_ended: bool
     at: float
+    areas: str
+    """If it roams among repositories: the folders that hold them, a line each."""
 
 
 class Observed:
@@ -110,8 +113,12 @@ class Sessions:
         sql = "SELECT * FROM presence WHERE project = ? ORDER BY at DESC LIMIT ?"
         return [Presence(*row) for row in self.file.execute(sql, project, most)]
 
+    def in_turn_since(self, moment: float) -> list[Presence]:
+        rows = self.file.execute("SELECT * FROM presence WHERE in_turn AND at > ?", moment)
+        return [Presence(*row) for row in rows]
+
     def set_presence(self, presence: Presence) -> None:
-        self.file.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *presence)
+        self.file.execute(f"REPLACE INTO presence VALUES ({marks(presence)})", *presence)
 
     def drop_old_sessions(self) -> None:
         oldest = time.time() - _SESSION_LIFE_S

@@ -20,7 +20,7 @@ from remnic.turns.changes import changed_files, files_written
 from remnic.turns.guard import Guard, guard_from_json
 from remnic.turns.past import Lineage
 from remnic.turns.placing import Placer, UnplacedError
-from remnic.turns.reducer import Answer, Fact, Request, Session, Steps, advance, cut_off
+from remnic.turns.reducer import Answer, Fact, Moved, Request, Session, Steps, advance, cut_off
 from remnic.turns.shell import ShellEffects
 from remnic.turns.steps import facts_of
 from remnic.turns.turn import Site, Step, Turn, place_of, turn_from_json
@@ -52,12 +52,12 @@ class Disk:
 
 def feed(workspace: Workspace, event: Event) -> list[Step]:
     """Return the event's steps. A turn that it ends is in the log of finished turns by then."""
-    is_placed = workspace.checkout and not event.hook.folder_is_a_guess
-    place = place_of(workspace.scope, workspace.config) if is_placed else None
+    place = place_of(workspace.scope, workspace.config) if workspace.checkout else None
     facts = facts_of(without_echoes(workspace, event), place, Disk())
     steps = [step for fact in facts if isinstance(fact, Steps) for step in fact.steps]
-    is_ending = any(isinstance(fact, Request | Answer) for fact in facts)
-    if is_ending and (turn := load(workspace, event.session).open_turn):
+    may_end = any(isinstance(fact, Request | Answer | Moved) for fact in facts)
+    turn = load(workspace, event.session).open_turn if may_end else None
+    if turn and not (isinstance(facts[0], Moved) and facts[0].place.project == turn.place.project):
         has_stopped = isinstance(event.what, Stopped)
         facts.insert(0, _what_commands_changed(workspace, event.session, turn, has_stopped))
     author = Author(event.session, event.client, event.hook.has_a_model, event.hook.transcript)
@@ -128,7 +128,7 @@ def _inherited(workspace: Workspace, event: Event) -> Guard:
     with suppress(OSError, UnplacedError):
         if transcript.path.stat().st_size > _MOST_READ_IN_A_HOOK:
             return Guard(("a part of the session that was too long to check",))
-        return Lineage().read(transcript, Placer(workspace).place(transcript)).guard
+        return Lineage().read(transcript, Placer(workspace).homes(transcript)[0]).guard
     return Guard()
 
 

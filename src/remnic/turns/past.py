@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from remnic.recall.echoes import without_echoes
 from remnic.turns.guard import Guard
 from remnic.turns.placing import Home
 from remnic.turns.reducer import Session, Steps, advance, cut_off
+from remnic.turns.roaming import checkout_worked_in
 from remnic.turns.shell import ShellEffects
 from remnic.turns.steps import facts_of
-from remnic.turns.turn import Site, Turn, condensed, place_of
+from remnic.turns.turn import Place, Site, Turn, condensed, place_of
 
 _MOST_TURNS, _MOST_TOUCHED = 1000, 200
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
@@ -31,26 +32,33 @@ class Past:
     """Some of those that it made."""
 
 
-@dataclass
 class _Then:
     """The map of the past."""
 
-    home: Home
-    transcript: Transcript
-    branch: str | None = None
-    _switched: tuple[float, str | None] | None = None
-    _at: float = 0
+    def __init__(self, home: Home, transcript: Transcript) -> None:
+        self.home, self._transcript = home, transcript
+        self._own = place_of(home.workspace.scope, home.workspace.config)
+        self._site_of = lru_cache(maxsize=1024)(home.site_of)
+        self.branch: str | None = None
+        self._switched = transcript.started, transcript.branch
+        self._at = 0.0
+        self._last_worked_in = ""
 
-    def move_to(self, event: Event) -> None:
-        """Codex records only its first branch. Its commands and git's reflog tell of the rest."""
-        self._at, self.branch = event.at, event.branch
-        if not self.transcript.records_branches:
-            at, branch = self._switched or (self.transcript.started, self.transcript.branch)
+    def move_to(self, event: Event) -> Place | None:
+        """Return where the session is at this event."""
+        site, area = self._site_of(event.folder), self.home.area
+        is_home = site.project == str(self.home.project) if site else not area
+        self._at, self.branch = event.at, event.branch if is_home else None
+        if not self._transcript.records_branches:
+            # Codex records only its first branch. Its commands and git's reflog tell of the rest.
+            at, branch = self._switched
             later = (to for seconds, to in reversed(self.home.switches) if at < seconds <= event.at)
             self.branch = next(later, branch)
-
-    def __post_init__(self) -> None:
-        self._site_of = lru_cache(maxsize=1024)(self.home.site_of)
+        if area and (checkout := checkout_worked_in(event, [area])):
+            self._last_worked_in = str(checkout.project)
+        if self._own and self._last_worked_in:
+            return self._own._replace(project=self._last_worked_in, branch=self.branch)
+        return self._own._replace(branch=self.branch) if self._own and is_home else None
 
     def site_of(self, path: Path) -> Site | None:
         site = self._site_of(path)
@@ -97,10 +105,8 @@ class Lineage:
 
 def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -> Past:
     """Stream the events, and hold only the last turns' telling steps."""
-    workspace, where, session = home.workspace, _Then(home, transcript), Session()
-    turns, touched = deque[Turn](maxlen=_MOST_TURNS), set[str]()
-    commits: list[str] = []
-    own = place_of(workspace.scope, workspace.config)
+    where, session = _Then(home, transcript), Session()
+    turns, touched, commits = deque[Turn](maxlen=_MOST_TURNS), set[str](), list[str]()
     for event in transcript.events():
         match event.what:
             case Forked(parent):
@@ -113,25 +119,15 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
                 while turns and turns[-1].started >= since:
                     turns.pop()
                 if session.turn and session.turn.started >= since:
-                    session = session._replace(
-                        turn=turns[-1]._replace(answer="") if turns else None
-                    )
-        where.move_to(event)
-        site = where.site_of(event.folder)
-        is_home = own and (not site or site.project == own.project)
-        place = own._replace(branch=where.branch) if own and is_home else None
-        for fact in facts_of(without_echoes(workspace, event), place, where):
+                    last = turns[-1]._replace(answer="") if turns else None
+                    session = session._replace(turn=last)
+        heard = replace(without_echoes(home.workspace, event), roams=bool(home.area))
+        for fact in facts_of(heard, where.move_to(event), where):
             session, finished = advance(session, fact)
             turns.extend([condensed(finished)] if finished else [])
-            for step in (
-                fact.steps if isinstance(fact, Steps) and len(touched) < _MOST_TOUCHED else ()
-            ):
-                if (
-                    step.kind in ("read", "edit")
-                    and step.site
-                    and own
-                    and step.site.project == own.project
-                ):
-                    touched.add(step.text)
+            if isinstance(fact, Steps) and len(touched) < _MOST_TOUCHED:
+                own = (s for s in fact.steps if s.site and s.site.project == str(home.project))
+                touched.update(step.text for step in own if step.kind in ("read", "edit"))
     turns.extend(filter(None, [cut_off(session)]))
-    return Past([session.guard.scrubbed(turn) for turn in turns], session.guard, touched, commits)
+    kept = [session.guard.scrubbed(t) for t in turns if t.place.project == str(home.project)]
+    return Past(kept, session.guard, touched, commits)

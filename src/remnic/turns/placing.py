@@ -12,13 +12,16 @@ from remnic.errors import RemnicError
 from remnic.events import Transcript
 from remnic.scope.checkout import checkout_holding, project_of_origin
 from remnic.scope.names import Project
+from remnic.scope.neighbours import repositories_lately_in
 from remnic.scope.resolve import Declared
 from remnic.scope.rules import project_in
+from remnic.turns.roaming import checkout_worked_in
 from remnic.turns.turn import Site
 from remnic.workspace import Workspace, open_workspace
 
 GONE = "a folder that is gone"
 _PACKAGES = ("mod", "node_modules", "site-packages")
+_WORKTREES = ("worktrees", ".worktrees")
 _HOMES = ("home", "Users", "root")
 
 
@@ -37,6 +40,18 @@ class Home:
     is_there: bool
     """Whether a clone of the project is at `root` now."""
     switches: tuple[tuple[int, str], ...] = ()
+    area: Path | None = None
+    """The folder of repositories that the session began in, if it did."""
+
+    @property
+    def clone(self) -> Path:
+        return self.workspace.scope.root or self.root
+
+    def key_of(self, session: str) -> str:
+        """A session that roamed has a record in each repository."""
+        return (
+            registry.digest_of(session, self.project) if self.area else registry.digest_of(session)
+        )
 
     def site_of(self, path: Path) -> Site | None:
         """Return the work tree that a path was in. One that is gone may have been another's."""
@@ -66,8 +81,30 @@ class Placer:
         self._known: dict[tuple[Path | None, str | None], Home | str] = {}
         _checkout_holding.cache_clear()
 
-    def place(self, transcript: Transcript) -> Home:
-        key = transcript.folder, transcript.origin
+    def homes(self, transcript: Transcript) -> list[Home]:
+        """Return its one home or, if it began above repositories, those that it worked in."""
+        folder, origin = transcript.folder, transcript.origin
+        if origin or not folder or checkout_holding(folder) or not repositories_lately_in(folder):
+            return [self._home(folder, origin)]
+        try:
+            found = (checkout_worked_in(event, [folder]) for event in transcript.events())
+            roots = {checkout.project: checkout.root for checkout in found if checkout}
+        except OSError:
+            raise UnplacedError("its file cannot be read") from None
+        if not roots:
+            raise UnplacedError("it worked in none of the repositories in its folder")
+        return [replace(self._home(root, None), area=folder) for root in roots.values()]
+
+    def at(self, transcript: Transcript, clone: Workspace) -> Home:
+        """Take the user's word that the session was in this repository, wherever that then was."""
+        if not (checkout := clone.checkout):
+            raise UnplacedError("the repository that it was placed in is gone")
+        if transcript.folder and transcript.folder.is_relative_to(checkout.root):
+            return self._home(checkout.root, None)
+        return Home(clone, checkout.project, transcript.folder or Path("/"), is_there=False)
+
+    def _home(self, folder: Path | None, origin: str | None) -> Home:
+        key = folder, origin
         if key not in self._known:
             try:
                 self._known[key] = self._find(*key)
@@ -90,6 +127,9 @@ class Placer:
             return place
         if recorded:
             return Home(self._clone_of(recorded), recorded, folder or Path("/"), is_there=False)
+        for root in (folder, *folder.parents) if folder and not there else ():
+            if root.parent.name in _WORKTREES and (checkout := checkout_holding(root)):
+                return Home(self._here.at(checkout.root), checkout.project, root, is_there=False)
         raise UnplacedError("its folder is in no repository" if there else "its folder is gone")
 
     def _clone_of(self, project: Project) -> Workspace:

@@ -8,7 +8,7 @@ from remnic.text.everyday import telling_terms
 from remnic.text.nudge import states_a_rule
 from remnic.text.requests import fact_to_remember, is_all_private
 from remnic.turns.guard import Guard
-from remnic.turns.turn import Place, Step, Turn
+from remnic.turns.turn import NOWHERE, Place, Step, Turn
 
 _LONGEST = {"user": 6000, "agreed": 6000, "answer": 3000, "agent": 600, "errors": 600}
 _LONGEST_COMMAND = 300
@@ -37,7 +37,14 @@ class Answer(NamedTuple):
     text: str
 
 
-Fact = Request | Steps | Answer
+class Moved(NamedTuple):
+    """A session that roams among repositories is at work in this one."""
+
+    at: float
+    place: Place
+
+
+Fact = Request | Steps | Answer | Moved
 
 
 class Session(NamedTuple):
@@ -59,18 +66,40 @@ def advance(session: Session, fact: Fact) -> tuple[Session, Turn | None]:
             for step in fact.steps:
                 session = _stepped(session, step, fact.at)
             return session, None
+        case Moved():
+            return _moved(session, fact)
         case Answer():
             guard, text = session.guard.cleaned(fact.text)
             if not (turn := session.open_turn):
                 return session._replace(guard=guard), None
             text = "" if turn.others else both_ends(text, _LONGEST["answer"])
             turn = guard.scrubbed(turn._replace(ended=fact.at, answer=text))
-            return Session(guard, turn), turn
+            return Session(guard, turn), None if turn.place == NOWHERE else turn
 
 
 def cut_off(session: Session) -> Turn | None:
     """Return the open turn as it would stand if nothing more came."""
-    return session.open_turn and session.guard.scrubbed(session.open_turn)
+    turn = session.open_turn
+    return session.guard.scrubbed(turn) if turn and turn.place != NOWHERE else None
+
+
+def _moved(session: Session, moved: Moved) -> tuple[Session, Turn | None]:
+    """The user's words go along. What was done in the repository before stays there."""
+    guard, turn = session.guard.having_seen(moved.place.project), session.open_turn
+    if not turn or turn.place.project == moved.place.project:
+        return session._replace(guard=guard), None
+    others, is_first = guard.others(moved.place), turn.place == NOWHERE
+    taken = ("user",) if others else ("user", "agreed")
+    going_on = turn._replace(
+        place=moved.place,
+        started=turn.started if is_first else moved.at,
+        ended=moved.at,
+        context=turn.context if is_first else "",
+        steps=tuple(step for step in turn.steps if step.kind in taken),
+        others=others,
+    )
+    left = cut_off(session) if turn.texts("edit", "changed") else None
+    return Session(guard, going_on), left and left._replace(answer="")
 
 
 def _requested(session: Session, request: Request) -> tuple[Session, Turn | None]:
@@ -82,7 +111,7 @@ def _requested(session: Session, request: Request) -> tuple[Session, Turn | None
     ended = cut_off(session._replace(guard=guard))
     if not place or is_all_private(request.words):  # the answer would tell what was asked
         return Session(guard), ended
-    guard = guard.having_seen(place.project)
+    guard = guard.having_seen(*filter(None, [place.project]))
     turn = Turn(
         place,
         started=at,

@@ -14,9 +14,9 @@ from remnic.scope.neighbours import repositories_in
 from remnic.text.diffs import parse_diff
 from remnic.text.error_lines import error_lines
 from remnic.text.mentions import paths_mentioned
-from remnic.turns.reducer import Answer, Fact, Request, Steps
+from remnic.turns.reducer import Answer, Fact, Moved, Request, Steps
 from remnic.turns.shell import ShellEffects, shell_effects
-from remnic.turns.turn import Kind, Place, Site, Step
+from remnic.turns.turn import NOWHERE, Kind, Place, Site, Step
 
 _UP_TO_A_WILDCARD = re.compile(r"([^*?]*[*?][^/]*)")
 _BRACES = re.compile(r"\{[^{},]*,[^{}]*\}")
@@ -37,11 +37,13 @@ def facts_of(event: Event, place: Place | None, where: Map) -> list[Fact]:
     at, here = event.at, list(_visits(where, [event.folder]))
     match event.what:
         case ToolRan() as call:
-            return [Steps(at, [*here, *steps_of(call, event.folder, where)])]
+            moves = [Moved(at, place)] if event.roams and place else []
+            return [*moves, Steps(at, [*here, *steps_of(call, event.folder, where)])]
         case _ if event.subagent:  # its prompts are its parent's words, and its answers too
             return []
         case Prompted(text, turn_id, plan):
             attached = _visits(where, _existing(event.folder, paths_mentioned(text)))
+            place = place or (NOWHERE if event.roams else None)
             agreed = [Step("agreed", plan)] if plan else []
             return [Request(at, place, text, turn_id), Steps(at, [*here, *attached, *agreed])]
         case Replied(typed, agreed):

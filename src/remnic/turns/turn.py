@@ -62,6 +62,10 @@ class Place(NamedTuple):
         return not (project == self.project or project in self.linked or is_allowed)
 
 
+NOWHERE = Place("", "", "", None, None, branch_scope=False, project_scope=True)
+"""Of a request in a folder of repositories, until its turn works in one."""
+
+
 def place_of(scope: Scope, config: Config) -> Place | None:
     """Return None where nothing is captured."""
     if not (scope.enabled and config.capture and scope.project_id):

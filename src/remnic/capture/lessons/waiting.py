@@ -39,12 +39,11 @@ def _read_again(workspace: Workspace, job: Job, transcript_at: TranscriptAt) -> 
     try:
         if not (transcript := transcript_at(job.client, Path(job.transcript))):
             return []
-        turns = Lineage().read(transcript, Placer(workspace).place(transcript)).turns
+        own = (h for h in Placer(workspace).homes(transcript) if str(h.project) == job.project)
+        turns = [turn for home in own for turn in Lineage().read(transcript, home).turns]
     except (OSError, RemnicError, UnplacedError):
         return []
-    homes = (
-        (turn, home_of(workspace, turn)) for turn in turns if turn.place.project == job.project
-    )
+    homes = ((turn, home_of(workspace, turn)) for turn in turns)
     namespace = workspace.scope.namespace
     return [digest_of(turn) for turn, home in homes if home and home.scope.namespace == namespace]
 
