@@ -145,7 +145,7 @@ def test_a_dry_run_of_a_folder_shows_what_an_import_makes(api, cli, home, make_r
 )
 def test_an_unknown_format_is_named_beside_the_known_ones(api, cli, home, content):
     (home / "thing").mkdir() if content is None else (home / "thing").write_bytes(content)
-    assert "Cursor's .mdc and .cursorrules" in cli.fails(api, "import", home / "thing")
+    assert "agents' rule files" in cli.fails(api, "import", home / "thing")
 
 
 def test_a_title_a_fold_and_the_order_of_steps_stay(api, cli, save):
@@ -168,3 +168,83 @@ def test_a_claude_memory_that_changes_back_is_active_again(api, home, cli):
         write(home, {"memory/tool.md": f"---\ndescription: d\ntype: feedback\n---\n{text}"})
         cli(api, "import", home / "memory")
         assert texts(at(api).list()) == [text]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "---\nglobs: app/[locale]/checkout/**\nalwaysApply: false\n---",
+        "---\npaths:\n  - 'app/[locale]/checkout/**'\n---",
+        '---\napplyTo: "app/[locale]/checkout/**"\n---',
+        "---\ninclusion: fileMatch\nfileMatchPattern: ['app/[locale]/checkout/**']\n---",
+        "---\ntrigger: glob\nglobs: [app/[locale]/checkout/**]\n---",
+        "---\ndescription:\nglobs:\n---\n\n---\nglobs: app/[locale]/checkout/**\n---",
+        "---\nalwaysApply: false\n---\nglobs: app/[locale]/checkout/**\n---",
+        "<!-- generated -->\n---\n# which files\nGlobs : app/[locale]/checkout/**\n...",
+        "---\n  description:\n  globs: app/[locale]/checkout/**\n---",
+        "---\n---\nglobs: app/[locale]/checkout/**\n---",
+    ],
+)
+def test_a_rule_keeps_its_condition_in_every_tools_form(api, cli, save, head):
+    cli(api, "import", save("x.md", f"{head}\nUse cents."))
+    assert [(m.content, m.entity_refs, m.always) for m in at(api).list()] == [
+        ("Use cents. (For: app/[locale]/checkout/**.)", ("app/[locale]/checkout/",), False)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "condition", "refs"),
+    [
+        ("a.mdc", "---\ndescription:\nglobs:\n---\n", " (For: use on request only.)", ()),
+        ("a.md", "---\ntrigger: manual\n---\n", " (For: use on request only.)", ()),
+        ("a.md", "---\napplyTo: '**'\n---\n", "", ()),
+        ("a.md", "---\nglobs: **/pay.*\n---\n", " (For: **/pay.*.)", ("src/pay.py",)),
+        ("a.md", "---\npaths: x/{a,b}/*\n---\n", " (For: x/{a,b}/*.)", ("x/a/", "x/b/")),
+        (".windsurfrules", "", "", ()),
+        (".clinerules", "", "", ()),
+    ],
+)
+def test_other_conditions_and_names(api, cli, save, name, head, condition, refs):
+    cli(api, "import", save(name, f"{head}Use cents."))
+    assert [(m.content, m.entity_refs) for m in at(api).list()] == [
+        (f"Use cents.{condition}", refs)
+    ]
+
+
+def test_front_matter_that_cannot_be_read_is_named(api, cli, save):
+    assert "front matter" in cli.fails(api, "import", save("a.mdc", "---\nglobs: *.ts\n\nUse it."))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "# Use Mongo\n\nStatus: Superseded by 7\n\n## Decision\n\nMongo it is.",
+        "# Use Mongo\n\n## Status\n\nDeprecated\n\n## Decision\n\nMongo it is.",
+        "# Use Mongo\n\n* **Status:** rejected\n\n## Decision\n\nMongo it is.",
+        "---\nstatus: superseded\n---\n# Use Mongo\n\nMongo it is.",
+        "## Mongo\n\n**Status**: Superseded\n\nMongo it is.",
+    ],
+)
+def test_a_superseded_decision_is_not_active(api, cli, save, record):
+    save("adr/1.md", record)
+    cli(api, "import", save("adr/2.md", "## SQL\n\nStatus: Accepted, supersedes 1").parent)
+    assert texts(at(api).list()) == ["SQL: Status: Accepted, supersedes 1"]
+    assert "Mongo it is" in cli.text(api, "list", "--status", "superseded")
+
+
+def test_rules_before_a_lead_in_are_not_copied_into_its_bullets(api, cli, save):
+    text = "Use tabs\nNever push\nA feature has these files:\n- a view\n- a test"
+    cli(api, "import", save(".cursorrules", text))
+    assert texts(reversed(at(api).list())) == [
+        "Use tabs\nNever push",
+        "A feature has these files: a view",
+        "A feature has these files: a test",
+    ]
+
+
+def test_of_too_many_standing_rules_the_first_stand(api, cli, save):
+    rules = "".join(f"- Rule {n:02} {'is long ' * 10}\n" for n in range(31))
+    said = cli.text(api, "import", save("a.mdc", f"---\nalwaysApply: true\n---\n{rules}"))
+    standing = [text[:7] for text in texts(cli(api, "brief")["rules"])]
+    assert standing == [f"Rule {n:02}" for n in range(len(standing))]
+    assert f"The last {31 - len(standing)} standing rules do not fit" in said

@@ -10,9 +10,14 @@ from remnic.cli.printing import summary
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
 from remnic.recall.indexing import fill_vectors
+from remnic.recall.rules import standing_rules
 from remnic.text import display
 from remnic.transfer.exporting import export_lines
 
+_NO_ROOM = (
+    "The last {:,} standing rules do not fit in recall.rulesBudgetChars, and are recalled like any"
+    " memory. `remnic doctor` names them."
+)
 _WENT_TO_DEFAULT = (
     "{:,} went to the default namespace, which is never read inside a project."
     " `remnic list --namespace default` shows them, and `remnic move ID` moves one."
@@ -22,7 +27,7 @@ _WENT_TO_DEFAULT = (
 def import_memories(
     run: Invocation,
     path: Annotated[
-        Path, Argument(help="JSON Lines, Markdown, Cursor's rules, or a folder of memories.")
+        Path, Argument(help="JSON Lines, Markdown, rule files, or a folder of memories.")
     ],
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show what would be made, and write nothing.")
@@ -37,6 +42,7 @@ def import_memories(
     except RemnicError as error:
         raise RemnicError(f"{error} Nothing was imported.") from None
     added = sum(report.added.values())
+    no_room = sum(rule.source == "import" for rule in standing_rules(workspace).left_out)
     remarks = [
         remark.format(number)
         for number, remark in (
@@ -51,6 +57,7 @@ def import_memories(
             (report.differing, "Of those, with another text there, which was kept: {:,}."),
             (report.renamed, "Given a new id, because another memory has the same: {:,}."),
             (report.masked, "Secrets were masked in {:,}."),
+            (no_room, _NO_ROOM),
             (report.added.get(DEFAULT), _WENT_TO_DEFAULT),
         )
         if number

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from remnic.transfer import claude_memory, cursor_rules, upstream
+from remnic.transfer import claude_memory, rule_files, upstream
 from remnic.transfer.front_matter import read_document
 from remnic.transfer.lines import Incoming, read_json_lines
 from remnic.transfer.markdown import passages_in
 from remnic.workspace import Workspace
 
 _MARKDOWN = (".md", ".markdown", ".mdc")
+_RULE_FILE = re.compile(r"\.[\w-]*(?:rules|hints|guidelines)(?:-\w+)?", re.IGNORECASE)
 _NOT_NOTES = (".git", "node_modules", ".venv")
 
 
@@ -27,7 +28,8 @@ def read_lines(path: Path, on_unplaced: Callable[[str], None]) -> Iterator[Incom
 
 
 def _is_markdown(path: Path) -> bool:
-    return path.suffix.lower() in _MARKDOWN or path.name.lower() == ".cursorrules"
+    is_a_rule = path.suffix.lower() == ".txt" and "rules" in path.parent.name.lower()
+    return path.suffix.lower() in _MARKDOWN or is_a_rule or bool(_RULE_FILE.fullmatch(path.name))
 
 
 def markdown_files(folder: Path) -> Iterator[Path]:
@@ -46,8 +48,8 @@ def read_markdown(workspace: Workspace, path: Path, name: Path | None = None) ->
     document = read_document(path)
     if claude_memory.is_claudes(document):
         return claude_memory.memories_in(workspace, document)
-    if path.suffix.lower() == ".mdc":
-        return cursor_rules.rules_in(document)
+    if rule_files.is_rule_file(document):
+        return rule_files.rules_in(document, workspace.scope.root)
     # In a folder, `never-do.md` may be all the heading that a file has.
     is_named = name and path.suffix and not re.search(r"(?m)^(?:#+ |=+$|-{3,}$)", document.body)
     by_name = (

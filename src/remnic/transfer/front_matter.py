@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,18 @@ from remnic.text.private import without_private
 from remnic.transfer.lines import text_lines
 
 _MOST_CHARS = 5_000_000
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*[\w-]+:.{0,20000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_ENTRY_START = re.compile(r"\n(?=[\w-]+:)")
+GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
+MODE_KEYS = ("alwaysapply", "trigger", "inclusion", "type")
+_RULE_KEY = re.compile(rf"(?im)^[ \t]*(?:{'|'.join((*GLOB_KEYS, *MODE_KEYS[:-1]))})[ \t]*[:=]")
+# Editors put a second block after the first, a title or a comment before it, or lose a fence.
+_BLOCK = re.compile(
+    r"(?P<before>(?:\s|<!--.{0,2000}?-->|#[^\n]*+)*+)(?P<fence>(?:-{3,}[ \t]*\n\s*)*+)"
+    r"(?P<entries>(?:#[^\n]*\n\s*)*+[\w\"'-]+[ \t]*:.{0,20000}?)"
+    r"\n[ \t]*(?:-{3,}|\.{3})[ \t]*(?:\n|\Z)",
+    re.DOTALL,
+)
+_PROSE = re.compile(r"(?m)^(?![\w\"'-]+[ \t]*:|[\s#\]-]|$)")
+_ENTRY_START = re.compile(r"\n(?=[\w-]+[ \t]*:)")
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,7 @@ class Document:
     fields: dict[str, Any]
     """By their names in lower case. Every scalar is a string."""
     body: str
-    first_line: int
+    """With blank lines in the place of the front matter."""
 
     def text(self, *keys: str) -> str:
         value: Any = self.fields
@@ -47,22 +58,38 @@ def read_document(path: Path) -> Document:
         lines.append(line)
         if (size := size + len(line) + 1) > _MOST_CHARS:
             raise RemnicError(f"{path} is longer than the limit of 5 MB for Markdown.")
-    text = "\n".join(lines)
-    if not (found := _FRONT_MATTER.match(text)):
-        return Document(path, {}, without_private(text, open_tag_hides=False), 1)
-    fields = dict(map(_entry, _ENTRY_START.split(found[1].strip())))
-    return Document(
-        path,
-        fields,
-        without_private(text[found.end() :], open_tag_hides=False),
-        found[0].count("\n") + 1,
-    )
+    text, fields = "\n".join(lines), dict[str, Any]()
+    while found := _BLOCK.match(text):
+        is_plain = found["fence"] and not (fields or found["before"].strip())
+        if not is_plain and (
+            _PROSE.search(found["entries"]) or not _RULE_KEY.search(found["entries"])
+        ):
+            break
+        fields |= {
+            key: v for key, v in _entries(_unindented(found)).items() if v or key not in fields
+        }
+        blanks = "\n" * text.count("\n", found.end("before"), found.end())
+        text = found["before"] + blanks + text[found.end() :]
+    start = "\n".join(text.strip().split("\n")[:6])
+    if re.match(r"-{3}|\+{3}", start) and _RULE_KEY.search(start):
+        raise RemnicError(
+            f"{path}: Its front matter cannot be read, so it is unknown when its rules apply.",
+            fix="Write it as YAML, between two lines of ---.",
+        )
+    return Document(path, fields, without_private(text, open_tag_hides=False))
 
 
-def _entry(text: str) -> tuple[str, Any]:
-    """Each entry is read apart, since Cursor writes `globs: *.ts`, which is not YAML."""
-    key, _, raw = text.partition(":")
-    try:
-        return key.lower(), yaml.load(text, yaml.BaseLoader)[key]
-    except (yaml.YAMLError, TypeError, KeyError, RecursionError):
-        return key.lower(), raw.strip()
+def _unindented(found: re.Match[str]) -> str:
+    margin = found["fence"].rpartition("\n")[2]
+    return textwrap.dedent(margin + found["entries"])
+
+
+def _entries(block: str) -> dict[str, Any]:
+    """What is not YAML as a whole is read by entries, since Cursor writes `globs: *.ts`."""
+    with suppress(yaml.YAMLError, RecursionError):
+        if isinstance(loaded := yaml.load(block, yaml.BaseLoader), dict):
+            return {key.lower(): value for key, value in loaded.items()}
+    if len(entries := _ENTRY_START.split(block)) > 1:
+        return {key: value for entry in entries for key, value in _entries(entry).items()}
+    key, _, raw = block.partition(":")
+    return {key.strip().lower(): raw.strip()}

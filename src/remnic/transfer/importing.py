@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -44,6 +45,8 @@ class Imported:
     followed: Counter[str] = field(default_factory=Counter)
     """What became of the memories that an earlier import of the same files made."""
     is_dry_run: bool = False
+    began: datetime = field(default_factory=now)
+    """One date for all, so that their order is that of writing."""
     preview: list[Memory] = field(default_factory=list)
 
 
@@ -83,7 +86,7 @@ def _import_markdown(
             incoming = formats.read_markdown(
                 workspace, file, file.relative_to(path) if file != path else None
             )
-            prepared = [item.admitted for item in _prepare(workspace, incoming, None)]
+            prepared = [item.admitted for item in _prepare(workspace, incoming, report.began, None)]
         except RemnicError as error:
             if file == path:
                 raise
@@ -106,7 +109,9 @@ def _import_lines(
     workspace: Workspace, path: Path, transactions: ExitStack, report: Imported
 ) -> None:
     incoming, local = formats.read_lines(path, report.unplaced.append), workspace.stores.local
-    prepared = _prepare(workspace, incoming, report.unplaced if path.is_dir() else None)
+    prepared = _prepare(
+        workspace, incoming, report.began, report.unplaced if path.is_dir() else None
+    )
     # Read to the end before any lock is taken: the input may be a slow pipe.
     spool = transactions.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     batches = 0
@@ -131,7 +136,7 @@ def _import_lines(
 
 
 def _prepare(
-    workspace: Workspace, incoming: Iterator[Incoming], unplaced: list[str] | None
+    workspace: Workspace, incoming: Iterator[Incoming], began: datetime, unplaced: list[str] | None
 ) -> Iterator[_Prepared]:
     @cache
     def space_for(namespace: str | None, project: str | None, branch: str | None) -> Space:
@@ -142,7 +147,6 @@ def _prepare(
             return space._replace(project=registry.identify(workspace.stores, owner).name)
         return space
 
-    began = now()  # one date for all, so that their order is that of writing
     for where, line in incoming:
         try:
             space = space_for(line.namespace, line.project, line.scope_branch)

@@ -18,7 +18,7 @@ from remnic.text.masking import mask_secrets
 MAX_LINE_BYTES = 1_000_000
 KNOWN_FORMATS = (
     "Remnic reads JSON Lines with `content`, Markdown (a file or a folder), Claude Code's memory"
-    " folder, Cursor's .mdc and .cursorrules, the MCP reference server's memory.jsonl, and upstream"
+    " folder, agents' rule files, the MCP reference server's memory.jsonl, and upstream"
     " Remnic's memory folder."
 )
 

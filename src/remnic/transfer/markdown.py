@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -15,6 +16,10 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _COMMENT_OR_CODE = re.compile(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
 _LEAD_IN = re.compile(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
+_NEW_SENTENCE = re.compile(r"(?<=[.!?\u3002])\n|(?<!,)\n(?=[*_]*[A-Z])")
+_STATUS = re.compile(r"(?im)(?:^|[:>|;*-]) *[*_]*status[*_]*(?::|; \w+:)[^\w\n]*(\w+)")
+_OVER = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced")
+_ABOUT_THE_RECORD = ("status", "metadata")
 _FOLD = re.compile(r"</?details[^<>]*>")
 _SUMMARY = re.compile(r"<summary>(.{0,300}?)</summary>", re.DOTALL)
 _TAG = re.compile(r"</?\w+>")
@@ -22,10 +27,16 @@ _LONGEST_PROCEDURE = 600
 _GOES_ON = re.compile(r"[*_]{0,2}(?:why|how to apply|reason|rationale|example)s?[*_]{0,2}:", re.I)
 
 
+class Note(NamedTuple):
+    line: int
+    headings: tuple[str, ...]
+    text: str
+
+
 @dataclass
 class _Splitter:
     lines: list[str]
-    notes: list[tuple[int, str]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     headings: dict[str, str] = field(default_factory=dict)
     lead_in: str = ""
     in_section: int = 0
@@ -37,17 +48,17 @@ class _Splitter:
 
     def add(self, node: SyntaxTreeNode, text: str) -> None:
         if text.strip():
-            path = " > ".join(filter(None, self.headings.values()))
+            path = " > ".join(headings := tuple(filter(None, self.headings.values())))
             whole = " ".join(filter(None, [path and f"{path}:", self.lead_in, text.strip()]))
-            self.notes.append(((node.map or (0, 0))[0], whole))
+            self.notes.append(Note((node.map or (0, 0))[0], headings, whole))
             self.in_section += 1
 
     def extend(self, node: SyntaxTreeNode) -> None:
         if not self.in_section:
             self.add(node, self.source(node))
         else:
-            line, text = self.notes[-1]
-            self.notes[-1] = line, f"{text}\n{self.source(node)}"
+            last = self.notes[-1]
+            self.notes[-1] = last._replace(text=f"{last.text}\n{self.source(node)}")
 
     def take(self, node: SyntaxTreeNode, following: str) -> None:
         text = self.source(node)
@@ -78,7 +89,10 @@ class _Splitter:
             and _LEAD_IN.search(text)
             and following not in ("heading", "hr")
         ):
-            self.lead_in = text
+            *before, lead_in = _NEW_SENTENCE.split(text)
+            self.lead_in = ""
+            self.add(node, "\n".join(before))
+            self.lead_in = lead_in
             return
         elif node.type != "hr":
             self.add(node, text)
@@ -95,7 +109,7 @@ def without_comments(text: str) -> str:
     return _COMMENT_OR_CODE.sub(lambda found: found[1] or "", text)
 
 
-def split(body: str, title: str) -> list[tuple[int, str]]:
+def split(body: str, title: str) -> list[Note]:
     """Return each top-level bullet, paragraph and table row, with its line from 0."""
     body = re.sub(r"(?m)^([ \t]*)• ", r"\1- ", without_comments(body))
     nodes, splitter = SyntaxTreeNode(_PARSER.parse(body)).children, _Splitter(body.split("\n"))
@@ -106,6 +120,20 @@ def split(body: str, title: str) -> list[tuple[int, str]]:
 
 
 def passages_in(document: Document, title: str = "", **fields: object) -> Iterator[Incoming]:
-    for line, text in split(document.body, title):
-        where = f"{document.path}, line {document.first_line + line}"
-        yield Incoming(where, parse_line({"content": text, **fields}))
+    notes = split(document.body, title)
+    over = _no_longer_in_force(document, notes)
+    for line, headings, text in notes:
+        is_over = any(headings[: len(section)] == section for section in over)
+        given = {"content": text, "status": "superseded" if is_over else "active", **fields}
+        yield Incoming(f"{document.path}, line {line + 1}", parse_line(given))
+
+
+def _no_longer_in_force(document: Document, notes: list[Note]) -> list[tuple[str, ...]]:
+    """Return the sections of the decision records whose status says so. Empty is the whole file."""
+    if document.text("status").lower().startswith(_OVER):
+        return [()]
+    return [
+        tuple(heading for heading in note.headings if heading.lower() not in _ABOUT_THE_RECORD)
+        for note in notes
+        if (found := _STATUS.search(note.text)) and found[1].lower() in _OVER
+    ]

@@ -1,0 +1,93 @@
+"""Rule files. Every tool has its own front matter for when a rule applies; all are read here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from remnic import git
+from remnic.transfer.front_matter import GLOB_KEYS, MODE_KEYS, Document
+from remnic.transfer.lines import Incoming
+from remnic.transfer.markdown import passages_in
+
+_ALWAYS = ("true", "yes", "always", "always_on", "always_apply")
+_ON_REQUEST = ("false", "no", "manual", "auto", "model_decision", "agent_requested")
+_EVERY_FILE = {"*", "**", "**/*"}
+_GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_MOST_REFS = 50
+
+
+def is_rule_file(document: Document) -> bool:
+    has_globs = not document.fields.keys().isdisjoint(GLOB_KEYS)
+    has_a_mode = _mode_of(document) in (*_ALWAYS, *_ON_REQUEST)
+    return has_globs or has_a_mode or document.path.suffix.lower() == ".mdc"
+
+
+def rules_in(document: Document, root: Path | None) -> Iterator[Incoming]:
+    """Without its condition a rule would claim too much, and a ref cannot say `*.tsx`."""
+    mode, globs = _mode_of(document), _globs_of(document)
+    if mode in _ALWAYS or (mode != "manual" and _EVERY_FILE.intersection(globs)):
+        condition, globs = "", []
+    elif globs and mode != "manual":
+        condition = ", ".join(globs)
+    elif mode in _ON_REQUEST or document.path.suffix.lower() == ".mdc":
+        described = "" if mode == "manual" else " ".join(document.cues()).rstrip(".")
+        condition = described or "use on request only"
+    else:
+        condition = ""
+    patterns = (pattern for glob in globs if glob[0] != "!" for pattern in _expanded(glob))
+    refs = list(dict.fromkeys(ref for pattern in patterns for ref in _refs_for(pattern, root)))
+    for where, line in passages_in(
+        document,
+        always=mode in _ALWAYS,
+        when=document.cues(),
+        entityRefs=refs[:_MOST_REFS],
+        category="convention",
+    ):
+        content = f"{line.content} (For: {condition}.)" if condition else line.content
+        yield Incoming(where, line.model_copy(update={"content": content}))
+
+
+def _mode_of(document: Document) -> str:
+    return next(filter(None, map(document.text, MODE_KEYS)), "").lower()
+
+
+def _globs_of(document: Document) -> list[str]:
+    """They come as a list, or as one text with commas, which may look like a list."""
+    globs: list[str] = []
+    for given in (document.fields.get(key) for key in GLOB_KEYS):
+        for item in given if isinstance(given, list) else [given]:
+            text = item.strip() if isinstance(item, str) else ""
+            text = text[1:-1] if text[:1] + text[-1:] == "[]" else text
+            globs += (glob.strip().removeprefix("- ").strip("\"' ") for glob in _GLOB.findall(text))
+    return [glob for glob in globs if glob not in ("", "null", "~")]
+
+
+def _expanded(glob: str) -> list[str]:
+    done, waiting = list[str](), [glob.replace("\\[", "[").replace("\\]", "]").replace("\\", "/")]
+    while waiting and len(done) < _MOST_REFS:
+        if found := _BRACES.search(pattern := waiting.pop()):
+            choices = reversed(found[1].split(","))
+            waiting += (pattern.replace(found[0], choice.strip(), 1) for choice in choices)
+        else:
+            done.append(pattern.removeprefix("./").lstrip("/"))
+    return done
+
+
+def _refs_for(pattern: str, root: Path | None) -> list[str]:
+    """Return the folder that a pattern is under or, failing one, the few files that it matches.
+
+    Brackets are part of a name, as in `app/[locale]/`.
+    """
+    parts = pattern.split("/")
+    literal = list(takewhile(lambda part: not re.search(r"[*?]", part), parts))
+    if literal:
+        return ["/".join(literal) + ("" if literal == parts else "/")]
+    anywhere = pattern if "/" in pattern else f"**/{pattern}"
+    with suppress(git.GitError):
+        spec = f":(glob){anywhere.replace('[', '[[]')}"
+        if root and len(files := git.fields(root, "ls-files", "-z", "--", spec)) <= _MOST_REFS:
+            return files
+    return []
