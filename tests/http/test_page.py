@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from remnic.http.page.rendering import version_of
 from remnic.workspace import open_workspace
 from tests.support import Session, at, commit, configure, git, need, texts, write, write_lines
 
@@ -34,7 +35,9 @@ def test_the_link_works_once_and_other_sites_cannot_post(api, launch):
         assert browser.get(link, follow_redirects=True).status_code == 200
         assert stranger.get(link).status_code == 401
         forged = browser.post(
-            f"/memory/{memory.id}/forget", headers={"Origin": "http://127.0.0.1:1"}
+            "/memories/forget",
+            data={f"{memory.id} {version_of(memory)}": ""},
+            headers={"Origin": "http://127.0.0.1:1"},
         )
         assert forged.status_code == 403
     assert at(api).list() == [memory]
@@ -42,9 +45,10 @@ def test_the_link_works_once_and_other_sites_cannot_post(api, launch):
 
 @pytest.fixture
 def visit(launch, page):
-    def open_project(name="github.com/acme/api"):
+    def open_project(name="github.com/acme/api", tab="Active"):
         page.goto(launch("ui", "--no-open"))
         page.get_by_role("link", name=name, exact=True).press("Enter")
+        go(page, tab)
 
     return open_project
 
@@ -77,6 +81,8 @@ def test_search_edit_forget_and_restore_on_the_keyboard(api, visit, page):
     expect(page.locator(".why")).to_contain_text("words +")
     assert page.locator("img, script, .text b").count() == 0
     page.get_by_role("link", name=f"Walrus {HTML}").press("Enter")
+    expect(page.locator(".stored")).to_have_text(f"Walrus {HTML}")
+    go(page, "Edit")
     expect(page.get_by_role("textbox", name="Text")).to_have_value(f"Walrus {HTML}")
     assert page.locator("img, script").count() == 0
     page.get_by_label("Category").fill("two words")
@@ -87,16 +93,11 @@ def test_search_edit_forget_and_restore_on_the_keyboard(api, visit, page):
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("masked")
     press(page, "Forget")
-    expect(page.get_by_role("status")).to_have_text("Forgotten.")
+    expect(page.get_by_role("status")).to_contain_text("Forgotten")
     assert at(api).list() == []
-    page.get_by_label("Tags").fill("typed")
     press(page, "Restore")
-    expect(page.get_by_role("status")).to_have_text("Saved. Restored.")
-    [memory] = at(api).list()
-    assert (memory.content, memory.tags) == ("Otter\npassword=[masked:password]", ("typed",))
-    page.go_back()
-    expect(page.get_by_role("button", name="Forget")).to_be_visible()
-    expect(page.get_by_role("status")).to_have_count(0)
+    expect(page.get_by_role("status")).to_contain_text("Restored")
+    assert texts(at(api).list()) == ["Otter\npassword=[masked:password]"]
     assert {url.split("/")[2] for url in requested} == {page.url.split("/")[2]}
 
 
@@ -178,9 +179,9 @@ def test_what_was_learned_is_kept_edited_or_forgotten_and_undone(
     cli(api, "edit", "a", "--tag", "meanwhile")
     press(page, "Undo")
     expect(page.get_by_role("status")).to_contain_text("was changed meanwhile")
-    page.locator("#m-b summary").press("Enter")
-    page.locator("#m-b textarea").fill("Put right.")
-    press(page.locator("#m-b"), "Save")
+    go(page.locator("#m-b"), "Edit")
+    page.get_by_role("textbox", name="Text").fill("Put right.")
+    press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("a sync with teammates includes it")
     expect(cards(page)).to_have_text(["Learned c."])
     assert sorted(texts(at(api).list())) == ["Learned c.", "My own.", "Put right."]
@@ -192,7 +193,7 @@ def test_a_form_that_is_out_of_date_shows_both_texts(api, cli, visit, page, requ
         request.getfixturevalue("team")
     memory = at(api).remember("First.")
     visit()
-    go(page, "First.")
+    go(page, "Edit")
     page.get_by_role("textbox", name="Text").fill("From the page.")
     cli(api, "edit", memory.id, "From the terminal.")
     press(page, "Save")
@@ -204,26 +205,58 @@ def test_a_form_that_is_out_of_date_shows_both_texts(api, cli, visit, page, requ
     assert texts(at(api).list()) == ["From the page."]
 
 
-def test_a_list_loses_no_typing_or_tick_and_keeps_only_what_it_showed(api, cli, visit, page):
-    load(cli, api, [{"content": f"By {n}\nan agent.", "id": n, "source": "agent"} for n in "abcd"])
+def test_back_never_puts_old_typing_over_a_newer_text(api, cli, visit, page):
+    memory = at(api).remember("First.")
     visit()
-    for name in "ab":
+    go(page, "Edit")
+    page.get_by_role("textbox", name="Text").fill("Typed.")
+    press(page, "Save")
+    expect(cards(page)).to_have_text(["Typed."])
+    cli(api, "edit", memory.id, "Newer.")
+    page.go_back()
+    press(page, "Save")
+    page.wait_for_load_state()
+    expect(page.get_by_role("alert").or_(page.get_by_role("status"))).to_be_visible()
+    assert texts(at(api).list()) == ["Newer."]
+
+
+def test_ticks_stay_with_their_memories_and_enter_presses_nothing(api, cli, visit, page):
+    load(cli, api, [{"content": f"By {n}.", "id": n, "source": "agent"} for n in "abcde"])
+    visit()
+    for name in "bc":
         page.locator(f"#m-{name} [type=checkbox]").check()
-    for name in "ac":
-        page.locator(f"#m-{name} summary").click()
-        page.locator(f"#m-{name} textarea").fill(f"Typed {name}.")
-    press(page.locator("#m-d"), "Forget")
-    expect(cards(page)).to_have_text(["Typed c.", "By b an agent.", "Typed a."])
+    page.locator("#m-b [type=checkbox]").press("Enter")
+    press(page.locator("#m-e"), "Forget")
+    expect(cards(page)).to_have_count(4)
+    page.go_back()
+    for name in "bc":
+        page.locator(f"#m-{name} [type=checkbox]").check()
     cli(api, "edit", "b", "Never seen.")
-    press(page, "Keep selected")
+    press(page, "Forget selected")
     expect(page.get_by_role("status")).to_contain_text("b was changed meanwhile")
-    assert [at(api).get(name).source for name in "abc"] == ["user", "agent", "agent"]
-    page.locator("#m-c summary").click()
-    page.locator("#m-c textarea").fill("Mine.")
-    cli(api, "edit", "c", "Theirs.")
-    press(page.locator("#m-c"), "Save")
-    expect(page.get_by_role("region", name="Stored now")).to_contain_text("Theirs.")
-    expect(page.get_by_role("textbox", name="Text")).to_have_value("Mine.")
+    assert sorted((m.id, m.source) for m in at(api).list()) == [(n, "agent") for n in "abd"]
+
+
+def test_a_project_opens_with_its_brief_to_pin_and_reword(api, cli, launch, page):
+    lesson = {"source": "distilled", "quote": "we never do", "sessions": ["one", "two"]}
+    load(cli, api, [lesson | {"content": f"Lesson {n}.", "id": str(n), "rank": n} for n in (1, 2)])
+    page.goto(launch("ui", "--no-open"))
+    go(page, "github.com/acme/api")
+    expect(page.locator(".budget")).to_contain_text("of 4,500 characters")
+    expect(page.locator("#m-1")).to_contain_text(re.compile("we never do.*in 2 sessions", re.S))
+    press(page.locator("#m-2"), "Pin first")
+    expect(cards(page)).to_have_text(["Lesson 2.", "Lesson 1."])
+    go(page.locator("#m-1"), "Edit")
+    page.get_by_role("textbox", name="Text").fill("Unwanted.")
+    go(page, "Cancel")
+    expect(cards(page)).to_have_text(["Lesson 2.", "Lesson 1."])
+
+
+def test_the_global_rules_are_only_its_own(home, visit, page):
+    at(home).remember("Loose.", always=True)
+    at(home).remember("Everywhere.", always=True, scope="global")
+    visit("global", "Rules")
+    expect(cards(page)).to_have_text(["Everywhere."])
 
 
 def test_cues_rules_and_refs_from_outside_the_repository(api, cli, visit, page):
@@ -232,6 +265,7 @@ def test_cues_rules_and_refs_from_outside_the_repository(api, cli, visit, page):
     at(api).remember("Long. " * 60, always=True, scope="global")
     visit()
     go(page, "Mind src/pay.py.")
+    go(page, "Edit")
     page.get_by_label("Cues").fill("a refund fails\n\npaying twice")
     page.get_by_label("Refs").fill("./src/app.py:40")
     page.get_by_label("A standing rule").check()
@@ -244,6 +278,7 @@ def test_cues_rules_and_refs_from_outside_the_repository(api, cli, visit, page):
     go(page, "Rules")
     expect(page.locator(".card", has_text="no room for this rule")).to_contain_text("Long.")
     go(page, "Mind src/pay.py.")
+    go(page, "Edit")
     page.get_by_label("A standing rule").uncheck()
     page.get_by_role("textbox", name="Text").fill("Do mind src/pay.py.")
     press(page, "Save")
@@ -282,6 +317,10 @@ def test_promoting_says_what_it_did(api, visit, page):
     configure(codingMode__branchScope=True)
     at(api).remember("On main.")
     visit()
+    go(page, "main")
+    expect(page.get_by_text("Only one branch is shown")).to_be_visible()
+    expect(page.get_by_role("button", name="Promote main")).to_have_count(0)
+    page.get_by_text("Promote to project").click()
     page.get_by_role("button", name="Promote main").dblclick()
     expect(page.get_by_role("status")).to_have_text("Moved 1 memory of main to the project.")
 
@@ -314,7 +353,7 @@ def test_a_narrow_screen_both_themes_and_wrong_addresses(api, visit, page):
     Session(api).start()
     page.set_viewport_size({"width": 390, "height": 800})
     visit()
-    for name in ("Rules", "Sessions", "All", "x" * 300, "Remnic"):
+    for name in ("Brief", "Rules", "Sessions", "All", "x" * 300, "Edit", "Remnic"):
         go(page, name)
         page.wait_for_load_state()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

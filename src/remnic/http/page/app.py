@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from remnic.errors import RemnicError
 from remnic.http.guard import Guard, status_of
-from remnic.http.page import browsing, forms, sessions
+from remnic.http.page import browsing, editor, forms, sessions
 from remnic.http.page.library import Library
 from remnic.http.page.notices import Notices
 from remnic.http.page.rendering import render
@@ -45,7 +45,7 @@ def build_page(config_file: Path | None, folder: Path) -> tuple[ASGIApp, str]:
     errors = (RemnicError, HTTPException, RequestValidationError)
     app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys(errors, show_error))
     app.state.library, app.state.notices = Library(config_file, folder), Notices(f"{cookie}-told")
-    for module in (browsing, sessions, forms):
+    for module in (browsing, sessions, forms, editor):
         app.include_router(module.router)
     return Guard(app, admit), f"/login?code={code}"
 

@@ -15,6 +15,7 @@ from remnic.recall import asked
 from remnic.recall.listing import Filters, Order, page
 from remnic.recall.rules import standing_rules
 from remnic.scope.rules import describe
+from remnic.session.brief import rules_and_brief
 from remnic.workspace import Workspace
 
 _PAGE_SIZE = 50
@@ -58,6 +59,9 @@ def project(request: Request, library: Opened, choices: Chosen) -> Response:
     if choices.view == "search":
         values |= _search(workspace, spaces, choices.q.strip())
         return render_with_notice(request, "search.html", **values)
+    if choices.view == "brief":
+        standing, brief = rules_and_brief(workspace)
+        return render_with_notice(request, "brief.html", rules=standing, brief=brief, **values)
     if choices.view == "rules":  # global ones come out of the same budget
         spaces = list(dict.fromkeys([*spaces, *workspace.readable]))
     try:

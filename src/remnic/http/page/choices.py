@@ -11,7 +11,16 @@ from remnic.memory import Memory, Space
 from remnic.recall.listing import Filters, StatusFilter
 
 View = Literal[
-    "active", "learned", "rules", "stale", "superseded", "forgotten", "all", "sessions", "search"
+    "brief",
+    "active",
+    "learned",
+    "rules",
+    "stale",
+    "superseded",
+    "forgotten",
+    "all",
+    "sessions",
+    "search",
 ]
 _STATUSES: dict[str, StatusFilter] = {
     "superseded": "superseded",
@@ -25,7 +34,7 @@ _LEARNED = ("distilled", "agent", "claude-memory")
 @dataclass(frozen=True)
 class Choices:
     key: str
-    view: View = "active"
+    view: View = "brief"
     q: str = ""
     namespace: str = ""
     contains: str = ""

@@ -10,11 +10,12 @@ from fastapi import Depends, Request
 from remnic import registry
 from remnic.errors import NotFoundError
 from remnic.git import GitError
-from remnic.memory import DEFAULT, Space
+from remnic.memory import DEFAULT, GLOBAL, Memory, Space, space_of
 from remnic.projects.overview import Overview, overviews
 from remnic.scope.checkout import find_checkout
 from remnic.scope.names import Project, project_of
 from remnic.scope.resolve import Declared
+from remnic.store.sql import Store
 from remnic.workspace import Workspace, open_workspace
 
 
@@ -32,6 +33,10 @@ class Library:
     def anywhere(self) -> Workspace:
         return open_workspace(self.config_file, None)
 
+    def find(self, memory_id: str) -> tuple[Workspace, Store, Memory]:
+        store, memory = self.anywhere().find(memory_id, anywhere=True)
+        return self.workspace(space_of(memory)), store, memory
+
     def overviews(self) -> list[Overview]:
         return overviews(self.anywhere().stores)
 
@@ -45,8 +50,9 @@ class Library:
     def workspace(self, space: Space) -> Workspace:
         """Return what an agent has that works in the project and, if it is one, on the branch."""
         if not (project := project_of(space)):
-            anywhere = self.anywhere()
-            return replace(anywhere, scope=replace(anywhere.scope, problem=None))
+            anywhere = self.anywhere()  # which reads only the global memories
+            loose = replace(anywhere, scope=replace(anywhere.scope, problem=None))
+            return anywhere if space == GLOBAL else loose
         workspace = open_workspace(self.config_file, self._location(project))
         if space.branch:
             return replace(workspace, scope=replace(workspace.scope, branch=space.branch))

@@ -26,7 +26,6 @@ class Notice:
     text: str
     changes: list[Change] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-    ticked: list[str] = field(default_factory=list)
     key: str = field(default_factory=lambda: secrets.token_hex(8))
 
 

@@ -6,11 +6,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from remnic.http.page.fields import version_of
 from remnic.http.page.library import key_of
 from remnic.http.page.notices import notices_of
-from remnic.memory import Space
+from remnic.memory import Memory, Space
 from remnic.recall.freshness import what_is_gone
+from remnic.registry import digest_of
 from remnic.scope.names import project_of
 from remnic.sources import POLICIES
 from remnic.text import display
@@ -26,6 +26,10 @@ _HEADERS = {
 
 def project_url(space: Space) -> str:
     return "/project?" + urlencode({"key": key_of(space)})
+
+
+def version_of(memory: Memory) -> str:
+    return digest_of(memory.content, memory.updated_at)
 
 
 def memory_url(memory_id: str) -> str:

@@ -1,0 +1,94 @@
+"""One memory's page, and the one form that edits it."""
+
+from fastapi import APIRouter, Request, Response
+
+from remnic.errors import ConflictError, RemnicError
+from remnic.http.page.forms import Form, answer
+from remnic.http.page.library import Library, Opened
+from remnic.http.page.notices import Change, Notice
+from remnic.http.page.rendering import memory_url, render, render_with_notice, version_of
+from remnic.memory import Json, Memory, space_of
+from remnic.recall.freshness import freshened
+from remnic.recall.rules import standing_rules
+from remnic.writing import editing
+
+router = APIRouter()
+
+
+def _fields_of(memory: Memory) -> dict[str, str]:
+    return {
+        "content": memory.content.replace("\r", "\n"),  # as a browser would
+        "category": memory.category,
+        "refs": "\n".join(memory.entity_refs),
+        "tags": "\n".join(memory.tags),
+        "when": "\n".join(memory.when),
+        "always": "on" if memory.always else "",
+    }
+
+
+def _about(library: Library, memory_id: str) -> Json:
+    workspace, _, memory = library.find(memory_id)
+    return {
+        "workspace": workspace,
+        "space": space_of(memory),
+        "memory": next(freshened(workspace, [memory])),
+        "stored": _fields_of(memory),
+        "fields": _fields_of(memory),
+        "history": editing.history(workspace, memory),
+        "rules": standing_rules(workspace) if memory.always else None,
+        "error": "",
+        "is_conflict": False,
+    }
+
+
+@router.get("/memory/{memory_id}")
+def memory_page(request: Request, library: Opened, memory_id: str) -> Response:
+    return render_with_notice(request, "memory.html", **_about(library, memory_id))
+
+
+@router.get("/memory/{memory_id}/edit")
+def edit_page(library: Opened, memory_id: str, back: str = "") -> Response:
+    return render("edit.html", back=back, **_about(library, memory_id))
+
+
+@router.post("/memory/{memory_id}/edit")
+def save(request: Request, library: Opened, memory_id: str, form: Form) -> Response:
+    """Each field's name has the version that it was typed over, so Back cannot mix two."""
+    named = [(*name.split(" ", 1), text) for name, text in form.items() if " " in name]
+    typed = {name: text.replace("\r\n", "\n") for name, _, text in named}
+    versions = {version for _, version, _ in named}
+    try:
+        return answer(
+            request, form, lambda: _save(library, memory_id, typed, versions), memory_url(memory_id)
+        )
+    except RemnicError as error:
+        values, is_conflict = _about(library, memory_id), isinstance(error, ConflictError)
+        values.update(fields=values["stored"] | typed, error=str(error), is_conflict=is_conflict)
+        return render("edit.html", 409 if is_conflict else 400, back=form.get("back", ""), **values)
+
+
+def _save(library: Library, memory_id: str, typed: dict[str, str], versions: set[str]) -> Notice:
+    workspace, store, before = library.find(memory_id)
+    new = dict(typed.items() - _fields_of(before).items())
+    if not new:
+        return Notice("Nothing changed.")
+    if versions != {version_of(before)}:
+        raise ConflictError("This memory was changed after you opened it, so nothing was saved.")
+    lists = {name: new[name].splitlines() for name in ("refs", "tags", "when") if name in new}
+    after, masked = editing.edit(
+        workspace,
+        store,
+        before,
+        content=new.get("content"),
+        category=new.get("category"),
+        refs=lists.get("refs"),
+        tags=lists.get("tags"),
+        when=lists.get("when"),
+        always=bool(new["always"]) if "always" in new else None,
+        only_if_unchanged=True,
+    )
+    said = [
+        "Saved, with secrets masked." if masked else "Saved.",
+        *editing.sharing_remarks(before, after),
+    ]
+    return Notice(" ".join(said), [Change(before, after)])
