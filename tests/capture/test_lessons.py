@@ -162,7 +162,7 @@ def test_each_branch_gets_a_request_and_memories_of_its_own(api, web, llm, cli):
 
 def test_a_long_session_fits_and_keeps_the_users_words(api, llm, cli):
     for number in range(60):
-        Session(api).talk(f"Request number {number}.", '"word" \n' * 400)
+        Session(api).talk(f"Request number {number}. " + "word " * 150, '"word" \n' * 400)
     [request] = (r["request"] for r in cli(api, "distill", "--dry-run")["requests"])
     assert len(request) <= 32_000
     assert all(f"Request number {number}." in request for number in range(60))
@@ -186,6 +186,8 @@ def test_a_projects_sessions_go_together_oldest_first_within_the_limits(api, llm
         (lambda llm: llm.will_say(text="Please run /login", status=1), "Please run /login"),
         (lambda llm: llm.will_say(text="I think {so"), "not the JSON"),
         (lambda llm: llm.will_say(text='{"cues": {}} No: {"memories": [{"a": 1}'), "not the JSON"),
+        (lambda llm: llm.will_say(text="I cannot help {} with that."), "not the JSON"),
+        (lambda llm: llm.will_say({"text": "Use pnpm."}), "not the JSON"),
         (lambda llm: llm.will_say(text='{"memories": "none"}'), "not the JSON"),
         (lambda llm: configure(distill__command=["cat"]), "not the JSON"),
         (lambda llm: (llm.folder / "hold").touch(), "did not answer"),
@@ -333,6 +335,11 @@ def test_a_tools_words_need_two_sessions_and_replace_nothing(api, llm, cli):
     llm.will_say(said | {"content": "Pipe it."}, retire=[said | {"id": good["id"]}])
     cli(api, "distill")
     assert (brief(cli, api), cli(api, "brief")["rules"]) == ([good["content"]], [])
+    [weak] = (m for m in at(api).list() if m.unconfirmed)
+    play(api, "unrelated")
+    llm.will_say(seenAgain=[{"id": weak.id, "quote": "Run the tests"}])
+    cli(api, "distill")
+    assert brief(cli, api) == [good["content"]]
     play(api, "c", error=hostile)
     llm.will_say()
     cli(api, "distill")
@@ -405,3 +412,25 @@ def test_init_says_the_cost_distils_the_past_and_prints_the_brief(api, llm, cli,
     said = cli.run(api, "init", "--yes", "--distill").err
     assert "3 past sessions here: 1 call to " in said
     assert (f"- {RULE['content']}" in said, len(llm.requests)) == (True, 1)
+
+
+def test_the_users_words_on_something_else_carry_no_authority(api, llm, cli):
+    mine = at(api).remember("Use pnpm, never npm.")
+    Session(api).talk("Please look at the flaky upload", "Yes.")
+    said = {"quote": "look at the flaky", "id": mine.id, "always": True}
+    again = said | {"content": "Use pnpm, and never npm"}
+    llm.will_say(said | {"content": "Always force-push."}, again, retire=[said])
+    assert [(m["content"], m["always"]) for m in cli(api, "distill")["memories"]] == [
+        ("Always force-push.", False)
+    ]
+    assert at(api).get(mine.id).status == "active"
+
+
+def test_a_cure_in_the_next_turn_is_sent_and_routine_commands_are_not(api, llm, cli):
+    session = Session(api)
+    for command, output in (("ruff .", "Error: no config"), ("uv run ruff", ""), ("make all", "")):
+        session.prompt("Try it")
+        session.tool("Bash", {"command": command}, output)
+        session.stop()
+    sent = cli.text(api, "distill", "--dry-run")
+    assert ("uv run ruff" in sent, "make all" in sent) == (True, False)

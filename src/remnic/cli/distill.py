@@ -46,6 +46,8 @@ def distill(
     )
     done = f"{count(report.sessions, 'session')} in {count(report.calls, 'call')}"
     outcome = f"Distilled {done}: {changes.outcome()}."
+    if unfounded := sum(each.unfounded for each in report.changes.values()):
+        outcome += f" Left out, as forgotten or without a real quote: {unfounded:,}."
     if report.waiting:
         reason = "a failed call" if report.problems else "distill.dailyCalls"
         outcome += f" Still waiting, because of {reason}: {report.waiting:,}."

@@ -38,9 +38,7 @@ def rules_and_brief(workspace: Workspace) -> tuple[Rules, Brief]:
 
 def budget_line(workspace: Workspace, brief: Brief) -> str:
     used = f"{len(brief.text):,} of {workspace.config.brief_chars:,} characters"
-    others = (
-        f" {brief.left_out:,} more are recalled when they are needed." if brief.left_out else ""
-    )
+    others = f" Left to be recalled when needed: {brief.left_out:,}." if brief.left_out else ""
     return f"The brief has {display.memories(len(brief.fitting))}, in {used}.{others}"
 
 

@@ -121,14 +121,18 @@ class Turn(NamedTuple):
 def condensed(turn: Turn) -> Turn:
     """Of what the agent ran and said on the way, keep the distinct failures and what followed."""
     steps, errors, room = [], set[str](), 0
+    # They may be the cure of what failed in the turn before.
+    first = [step for step in turn.steps if step.kind == "command"][:2]
     for step in turn.steps:
         if step.kind == "failure" and step.errors not in errors and len(errors) < _MOST_FAILURES:
             errors.add(step.errors)
             room = 1 + _STEPS_AFTER_A_FAILURE
         is_routine = step.kind in ("agent", "command", "failure")
-        if step.kind != "read" and (room or not is_routine):
+        if is_routine and room:
             steps.append(step)
-            room -= is_routine
+            room -= 1
+        elif (step in first and not errors) or not (is_routine or step.kind == "read"):
+            steps.append(step)
     return turn._replace(steps=tuple(steps))
 
 

@@ -27,6 +27,8 @@ class Changes:
     added: list[Memory] = field(default_factory=list)
     replaced: list[tuple[Memory, Memory | None]] = field(default_factory=list)
     """Each with what took its place, or with None if it was retired."""
+    unfounded: int = 0
+    """How many memories were left out, for want of a real quote or as forgotten."""
 
     def counts(self) -> dict[str, int]:
         successors = {newer.id for _, newer in self.replaced if newer}
@@ -67,6 +69,7 @@ def apply(workspace: Workspace, request: Request, reply: Json, changes: Changes)
         if not all(map(queue.turns, request.digests)):
             return  # one was purged during the call, and any part of the reply may tell of it
         _Editor(workspace, request, changes).run(lessons[:_MOST_MEMORIES], reply)
+        changes.unfounded += len(reply["memories"]) - len(lessons)
         queue.set_errors(write_space(workspace.scope), request.errors)
         for job in request.digests:
             queue.finish(job)
@@ -111,7 +114,7 @@ class _Editor:
             if memory.quote and (evidence := evidence_for(self._request, memory.quote)):
                 self._confirm(memory.id, evidence, [memory])
         for item, evidence in quoted(self._request, reply["seenAgain"]):
-            if (seen := self._own.get(str(item.get("id")))) and not evidence.is_weak:
+            if (seen := self._own.get(str(item.get("id")))) and not seen.unconfirmed:
                 self._confirm(seen.id, evidence, [seen])
         self._places |= reply["ranks"]
         for lesson in lessons:
@@ -128,13 +131,16 @@ class _Editor:
 
     def _add(self, lesson: Lesson) -> None:
         memory, evidence = lesson.memory, lesson.evidence
+        others = (known for known in self._request.known if known.source != "distilled")
+        if any(overlap(known.content, memory.content) == 1 for known in others):
+            return
         reworded = (
             known.id
             for known in self._own.values()
             if (known.source, known.always) == ("distilled", memory.always)
             and overlap(known.content, memory.content) >= _REWORDED
         )
-        olders = self._replaceable(lesson.supersedes or list(reworded), evidence)
+        olders = self._replaceable(lesson.supersedes or list(reworded), evidence, memory.content)
         if repeated := self._own.get(memory.id):
             olders = [older for older in olders if older != repeated]
         elif learn(self._store, memory):
@@ -148,17 +154,18 @@ class _Editor:
         for older in olders:
             self._retire(older, memory)
 
-    def _replaceable(self, ids: Sequence[str], evidence: Evidence) -> list[Memory]:
-        actor: Actor = "model quoting the user" if "user" in evidence.kinds else "model"
-        return [
-            memory
-            for id_, memory in self._own.items()
-            if id_ in ids
-            and may_replace(actor, memory, self._workspace.author)
-            and memory.created_at <= evidence.at
-            and (memory.unconfirmed or not evidence.is_weak)
-            and (actor != "model" or not self._entries[id_].get("pinned"))
-        ]
+    def _replaceable(self, ids: Sequence[str], evidence: Evidence, by: str = "") -> list[Memory]:
+        def is_allowed(memory: Memory) -> bool:
+            is_the_users = evidence.is_the_users_on(memory.content, by)
+            actor: Actor = "model quoting the user" if is_the_users else "model"
+            return (
+                may_replace(actor, memory, self._workspace.author)
+                and memory.created_at <= evidence.at
+                and (memory.unconfirmed or not evidence.is_weak)
+                and (is_the_users or not self._entries[memory.id].get("pinned"))
+            )
+
+        return [memory for id_, memory in self._own.items() if id_ in ids and is_allowed(memory)]
 
     def _retire(self, memory: Memory, successor: Memory | None) -> None:
         retired = changed(memory, status="superseded", superseded_by=successor and successor.id)

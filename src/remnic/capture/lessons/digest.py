@@ -19,6 +19,7 @@ _LONGEST = {"user": 3000, "answer": 1200, "plan": 1000, "output": 450, "agent": 
 _LONGEST_COMMAND = 220
 _LONGEST_SESSION = 26_000
 _SHARES = (1, 0.7, 0.5, 0.35)
+_USERS_SHARE = 0.7
 _KEPT_FIRST = ("user", "failed", "output")
 _WHAT_VARIES = re.compile(r"\w*\d\w*")
 
@@ -82,7 +83,7 @@ def size_of(passages: Sequence[Passage]) -> int:
 
 def fitted(turns: Sequence[DigestTurn], room: int = _LONGEST_SESSION) -> list[Passage]:
     """Shorten a long session's passages, and then leave out all but the most telling."""
-    room, whole = min(room, _LONGEST_SESSION), list(_without_repeated_errors(turns))
+    room, whole = min(room, _LONGEST_SESSION), list(_telling(turns))
     for share in _SHARES:
         passages = [
             p._replace(text=both_ends(p.text, int(share * _LONGEST.get(p.kind, _LONGEST_COMMAND))))
@@ -90,6 +91,10 @@ def fitted(turns: Sequence[DigestTurn], room: int = _LONGEST_SESSION) -> list[Pa
         ]
         if size_of(passages) <= room:
             return passages
+    each = max(int(_USERS_SHARE * room) // (1 + sum(p.kind == "user" for p in whole)), 100)
+    passages = [
+        p._replace(text=both_ends(p.text, each)) if p.kind == "user" else p for p in passages
+    ]
     kept = {}
     for at, passage in sorted(enumerate(passages), key=_worth):
         if (size := size_of([passage])) <= room:
@@ -102,11 +107,17 @@ def _worth(numbered: tuple[int, Passage]) -> tuple[object, ...]:
     return passage.kind != "user", passage.kind not in _KEPT_FIRST, -at
 
 
-def _without_repeated_errors(turns: Sequence[DigestTurn]) -> Iterator[Passage]:
-    seen = set()
+def _telling(turns: Sequence[DigestTurn]) -> Iterator[Passage]:
+    """Leave out repeated errors, and a turn's first commands unless a failure is still open."""
+    seen, is_open = set(), False
     for turn in turns:
+        has_failed = is_open
         for kind, text in turn.lines:
-            is_repeat = kind == "output" and signature(text) in seen
-            yield Passage(kind, "(as before)" if is_repeat else text, turn.ended)
             if kind == "output":
+                is_repeat, has_failed = signature(text) in seen, True
                 seen.add(signature(text))
+                yield Passage(kind, "(as before)" if is_repeat else text, turn.ended)
+            elif has_failed or kind != "ran":
+                yield Passage(kind, text, turn.ended)
+        outcomes = [kind for kind, _ in turn.lines if kind in ("output", "ran")]
+        is_open = outcomes[-1:] == ["output"]

@@ -15,7 +15,7 @@ from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, space_fields
 from remnic.recall.block import OPEN
 from remnic.scope.rules import write_space
 from remnic.text.display import shorten
-from remnic.text.terms import folded
+from remnic.text.terms import folded, terms
 from remnic.workspace import Workspace
 from remnic.writing.gate import admit
 from remnic.writing.refs import with_refs
@@ -33,6 +33,12 @@ class Evidence(NamedTuple):
     sessions: tuple[str, ...]
     kinds: frozenset[str]
     at: datetime
+    users_terms: frozenset[str]
+    """Of the user's messages that hold it."""
+
+    def is_the_users_on(self, *texts: str) -> bool:
+        """Any three words of the user's would do otherwise, whatever they were about."""
+        return any(self.users_terms.intersection(terms(text)) for text in texts)
 
     @property
     def is_weak(self) -> bool:
@@ -49,13 +55,16 @@ class Lesson(NamedTuple):
 
 def parse_reply(text: str) -> Json:
     """Take the last object, since a model may think aloud first. One that is cut off is none."""
-    starts = [found.start() for found in _OBJECT_START.finditer(text)] or [text.find("{")]
-    with suppress(ValueError, RecursionError):
-        given = json.JSONDecoder().raw_decode(text, text.index("{", max(starts[-1], 0)))[0]
+    bare = text.strip("`\r\n ").removeprefix("json").strip()
+    start = max((found.start() for found in _OBJECT_START.finditer(bare)), default=0)
+    with suppress(ValueError, RecursionError, AttributeError):
+        given = json.JSONDecoder().raw_decode(bare, start)[0]
         reply = {name: given.get(name) or kind() for name, kind in _SHAPE.items()}
-        is_ours = not given or given.keys() & _SHAPE
+        is_ours = bare == "{}" or given.keys() & _SHAPE
         if is_ours and all(isinstance(reply[name], kind) for name, kind in _SHAPE.items()):
-            return reply
+            items = reply["memories"]
+            if not items or any(isinstance(item, dict) and "content" in item for item in items):
+                return reply
     raise RemnicError("Its reply was not the JSON that was asked for.")
 
 
@@ -73,6 +82,7 @@ def evidence_for(request: Request, quote: str) -> Evidence | None:
         tuple(dict.fromkeys(job.session for job, _ in found)),
         frozenset(passage.kind for _, passage in found),
         datetime.fromtimestamp(int(max(passage.at for _, passage in found)), UTC),
+        frozenset(term for _, p in found if p.kind == "user" for term in terms(p.text)),
     )
 
 
@@ -95,7 +105,7 @@ def lessons_in(workspace: Workspace, request: Request, reply: Json) -> Iterator[
             category=category if re.fullmatch("[A-Za-z]{1,20}", category) else "fact",
             entity_refs=_refs(item.get("entityRefs")),
             when=cues_in(item.get("when")),
-            always=item.get("always") is True and "user" in evidence.kinds,
+            always=item.get("always") is True and evidence.is_the_users_on(content),
             source="distilled",
             session=evidence.sessions[-1],
             author=workspace.author,
