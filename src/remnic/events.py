@@ -113,8 +113,8 @@ class Event:
     """Seconds since 1970."""
     branch: str | None = None
     """In a transcript: the branch that the client recorded for it."""
-    roams: bool = False
-    """The session began above several repositories, and is in whichever it last worked in."""
+    areas: tuple[Path, ...] = ()
+    """If the session began above several repositories: the folders that hold them."""
     hook: Hook = field(default_factory=Hook)
 
 

@@ -84,3 +84,26 @@ def test_cursors_roots_are_told_apart(api, web):
     assert "acme/web" in save(api, "Its server was started in the first root.")
     assert "Pages are static" in send("before-submit-prompt", prompt="go on")
     assert texts(at(api).list()) == []
+
+
+@pytest.mark.parametrize(
+    "look",
+    [("Grep", {"pattern": "KEY"}), ("Bash", {"command": "python -c \"open('web/app.py')\""})],
+)
+def test_a_look_from_above_counts_for_every_repository_that_it_reaches(work, look):
+    session = Session(work)
+    session.prompt("Find the key")
+    session.tool(*look)
+    session.edit("api/app.py")
+    session.stop("The other service has the quokka.")
+    assert notes(work / "api") == [("Asked: Find the key.", ("app.py",))]
+
+
+def test_words_that_name_another_repository_are_not_filed_under_the_last_one(work):
+    session = Session(work)
+    session.turn("Add retries", "api/app.py")
+    session.talk(
+        "Now web: why are quokkas billed twice?", "The gateway resends each webhook event."
+    )
+    assert "could not save" in session.prompt("remember that web bills quokkas")
+    assert not any("quokka" in text for text in texts(at(work / "api").list()))

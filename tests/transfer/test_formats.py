@@ -186,6 +186,7 @@ def test_a_claude_memory_that_changes_back_is_active_again(api, home, cli):
     ],
 )
 def test_a_rule_keeps_its_condition_in_every_tools_form(api, cli, save, head):
+    write(api, {"app/[locale]/checkout/page.tsx": ""})
     cli(api, "import", save("x.md", f"{head}\nUse cents."))
     assert [(m.content, m.entity_refs, m.always) for m in at(api).list()] == [
         ("Use cents. (For: app/[locale]/checkout/**.)", ("app/[locale]/checkout/",), False)
@@ -222,6 +223,8 @@ def test_front_matter_that_cannot_be_read_is_named(api, cli, save):
         "# Use Mongo\n\n## Status\n\nDeprecated\n\n## Decision\n\nMongo it is.",
         "# Use Mongo\n\n* **Status:** rejected\n\n## Decision\n\nMongo it is.",
         "---\nstatus: superseded\n---\n# Use Mongo\n\nMongo it is.",
+        "# Use Mongo\n\n## Status\n\n~~Accepted~~ Superseded by 3\n\n## Why\n\nMongo it is.",
+        "# Use Mongo\n\n| Status | Superseded |\n|---|---|\n| By | Al |\n\nMongo it is.",
         "## Mongo\n\n**Status**: Superseded\n\nMongo it is.",
     ],
 )

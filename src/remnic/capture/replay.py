@@ -17,7 +17,7 @@ from remnic.events import Transcript
 from remnic.git import GitError
 from remnic.memory import Json, Space, space_of
 from remnic.scope.names import Project
-from remnic.scope.rules import project_in, write_space
+from remnic.scope.rules import describe, project_in, write_space
 from remnic.store.distill_queue import DigestTurn, Job
 from remnic.store.turn_log import Author
 from remnic.turns import past
@@ -50,7 +50,7 @@ class Replayed:
 def _own_project(workspace: Workspace) -> Project:
     if not (project := project_in(workspace.scope)):
         raise RemnicError(
-            workspace.scope.problem or "This folder is in no git repository.",
+            workspace.scope.problem or f"This is {describe(workspace.scope)}.",
             fix="Run it in one, or pass --all.",
         )
     return project

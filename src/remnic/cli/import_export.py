@@ -10,7 +10,6 @@ from remnic.cli.printing import summary
 from remnic.errors import RemnicError
 from remnic.memory import DEFAULT
 from remnic.recall.indexing import fill_vectors
-from remnic.recall.rules import standing_rules
 from remnic.text import display
 from remnic.transfer.exporting import export_lines
 
@@ -42,7 +41,6 @@ def import_memories(
     except RemnicError as error:
         raise RemnicError(f"{error} Nothing was imported.") from None
     added = sum(report.added.values())
-    no_room = sum(rule.source == "import" for rule in standing_rules(workspace).left_out)
     remarks = [
         remark.format(number)
         for number, remark in (
@@ -57,7 +55,7 @@ def import_memories(
             (report.differing, "Of those, with another text there, which was kept: {:,}."),
             (report.renamed, "Given a new id, because another memory has the same: {:,}."),
             (report.masked, "Secrets were masked in {:,}."),
-            (no_room, _NO_ROOM),
+            (report.rules_without_room, _NO_ROOM),
             (report.added.get(DEFAULT), _WENT_TO_DEFAULT),
         )
         if number

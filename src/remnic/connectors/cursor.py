@@ -75,6 +75,8 @@ def _parse_event(payload: Payload) -> Event | None:
     if isinstance(what, ToolRan) and not what.folder:
         cwd = text_at(payload, "cwd").replace("${workspaceFolder}", str(root))
         what = what._replace(folder=str(root / cwd))
+        if what.searched == (".",):
+            what = what._replace(searched=tuple(map(str, (root, *others))))
     shared = (at for at in (root, *root.parents) if all(o.is_relative_to(at) for o in others))
     name = text_at(payload, "hook_event_name")
     return Event(

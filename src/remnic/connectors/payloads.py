@@ -26,6 +26,7 @@ from remnic.text.diffs import parse_diff
 
 Payload = Mapping[str, Any]
 _PATH_KEYS = ("file_path", "filePath", "dir_path", "notebook_path", "path")
+_SEARCH_TOOLS = ("Grep", "Glob")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _LEADS_OUT = re.compile(r"(?:~|\.\.)?/[^\n]{1,500}|\.\.")
@@ -59,7 +60,7 @@ def tool_ran(payload: Payload, output: object, *, failed: bool = False) -> ToolR
     outside = (v for v in chain(*listed) if isinstance(v, str) and _LEADS_OUT.fullmatch(v))
     owner, name = text_at(given, "owner"), text_at(given, "repo")
     return call._replace(
-        searched=tuple(filter(None, [path, *outside])),
+        searched=tuple(filter(None, [path or ("." if tool in _SEARCH_TOOLS else ""), *outside])),
         remote_projects=(f"{owner}/{name}".lower(),) if owner and name else (),
     )
 

@@ -26,7 +26,7 @@ def follow(workspace: Workspace, event: Event) -> tuple[Workspace, Event]:
     event = _with_starting_folder(event, Path(before.folder) if before else None)
     if areas := _areas(workspace, event, before or sessions.presence(event.session)):
         workspace = _roamed(workspace, event, areas, before.root if before else "")
-        event = replace(event, roams=workspace.config.capture)
+        event = replace(event, areas=tuple(areas) if workspace.config.capture else ())
     root, project = str(workspace.scope.root or ""), workspace.scope.project or ""
     what, has_started = event.what, isinstance(event.what, Started | Forked)
     if isinstance(what, Forked) and not before:
@@ -108,6 +108,9 @@ def the_session_at_work(workspace: Workspace) -> str | None:
 def moved_with_its_session(workspace: Workspace, session: str | None) -> Workspace:
     """Follow a session into another work tree: its MCP server stays where it was started."""
     root, working = str(workspace.scope.root or ""), _at_work(workspace)
+    with suppress(StoreError):
+        own = workspace.stores.sessions.presence(session) if session else None
+        working = [own] if own and own.areas and not own.has_ended else working
     roaming = [
         p for p in working if str(workspace.folder) in map(os.path.realpath, p.areas.splitlines())
     ]

@@ -16,6 +16,7 @@ from remnic.text.nudge import NUDGE, may_be_lasting
 from remnic.text.private import without_private
 from remnic.text.requests import NOT_SAVED, fact_to_remember, is_all_private
 from remnic.turns import live
+from remnic.turns.roaming import names_another
 from remnic.writing.saving import save
 
 _MOST_NUDGES = 3
@@ -56,7 +57,8 @@ def nudge(audience: Audience, line: str) -> None:
 
 def _remember(audience: Audience, fact: str) -> None:
     workspace, reply = audience.workspace, audience.reply
-    if not (workspace.checkout or workspace.scope.problem):
+    is_in_doubt = names_another(fact, audience.event.areas, str(workspace.scope.root))
+    if is_in_doubt or not (workspace.checkout or workspace.scope.problem):
         reply.remarks.append(f"{NOT_SAVED} This session is not in exactly one git repository.")
         return
     with reply.optional():

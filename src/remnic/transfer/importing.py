@@ -17,6 +17,7 @@ from remnic import registry
 from remnic.dates import now
 from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_of
+from remnic.recall.rules import standing_rules
 from remnic.scope import names
 from remnic.scope.rules import write_space
 from remnic.store.ranks import Ranks
@@ -26,6 +27,7 @@ from remnic.store.types import Selection
 from remnic.transfer import formats
 from remnic.transfer.following import Follower
 from remnic.transfer.lines import KNOWN_FORMATS, Incoming, checked_space, memory_of
+from remnic.transfer.rule_files import CONDITION
 from remnic.workspace import Workspace
 from remnic.writing.gate import Admitted, admit, write
 from remnic.writing.refs import with_refs
@@ -41,6 +43,7 @@ class Imported:
     """Of those present, how many the store holds with another text. The store's is kept."""
     renamed: int = 0
     masked: int = 0
+    rules_without_room: int = 0
     unplaced: list[str] = field(default_factory=list)
     followed: Counter[str] = field(default_factory=Counter)
     """What became of the memories that an earlier import of the same files made."""
@@ -65,6 +68,8 @@ def import_path(workspace: Workspace, path: Path, *, dry_run: bool = False) -> I
     with suppress(_DryRunError), ExitStack() as transactions:
         read = _import_markdown if formats.is_markdown(path) else _import_lines
         read(workspace, path, transactions, report)
+        left_out = standing_rules(workspace).left_out
+        report.rules_without_room = sum(rule.source == "import" for rule in left_out)
         if dry_run:
             raise _DryRunError
     checkout = workspace.checkout
@@ -152,7 +157,8 @@ def _prepare(
             space = space_for(line.namespace, line.project, line.scope_branch)
             admitted = admit(memory_of(line, space, began))
             if line.namespace is None and line.anchors is None:
-                anchored = with_refs(workspace, admitted.memory)
+                globs = line.content.partition(CONDITION)[2]  # whose refs are known already
+                anchored = with_refs(workspace, admitted.memory, earlier_text=globs)
                 if anchored != admitted.memory:
                     admitted = Admitted(admit(anchored).memory, admitted.masked)
         except RemnicError as error:

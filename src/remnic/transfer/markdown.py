@@ -17,7 +17,10 @@ _COMMENT_OR_CODE = re.compile(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--)
 _MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
 _LEAD_IN = re.compile(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
 _NEW_SENTENCE = re.compile(r"(?<=[.!?\u3002])\n|(?<!,)\n(?=[*_]*[A-Z])")
-_STATUS = re.compile(r"(?im)(?:^|[:>|;*-]) *[*_]*status[*_]*(?::|; \w+:)[^\w\n]*(\w+)")
+_STATUS = re.compile(
+    r"(?im)(?:^|[:>|;*-]) *[*_]*status[*_]*(?::|; \w+:)(?: *~~[^~]*~~)?[^\w\n]*(\w+)"
+)
+_STATUS_ROW = re.compile(r"(?im)^\W*status\W*\|[^\w\n]*(\w+)")
 _OVER = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced")
 _ABOUT_THE_RECORD = ("status", "metadata")
 _FOLD = re.compile(r"</?details[^<>]*>")
@@ -130,7 +133,8 @@ def passages_in(document: Document, title: str = "", **fields: object) -> Iterat
 
 def _no_longer_in_force(document: Document, notes: list[Note]) -> list[tuple[str, ...]]:
     """Return the sections of the decision records whose status says so. Empty is the whole file."""
-    if document.text("status").lower().startswith(_OVER):
+    row = _STATUS_ROW.search(document.body[:500])
+    if (document.text("status") or (row[1] if row else "")).lower().startswith(_OVER):
         return [()]
     return [
         tuple(heading for heading in note.headings if heading.lower() not in _ABOUT_THE_RECORD)

@@ -11,6 +11,7 @@ from remnic.transfer.front_matter import GLOB_KEYS, MODE_KEYS, Document
 from remnic.transfer.lines import Incoming
 from remnic.transfer.markdown import passages_in
 
+CONDITION = " (For: "
 _ALWAYS = ("true", "yes", "always", "always_on", "always_apply")
 _ON_REQUEST = ("false", "no", "manual", "auto", "model_decision", "agent_requested")
 _EVERY_FILE = {"*", "**", "**/*"}
@@ -46,7 +47,7 @@ def rules_in(document: Document, root: Path | None) -> Iterator[Incoming]:
         entityRefs=refs[:_MOST_REFS],
         category="convention",
     ):
-        content = f"{line.content} (For: {condition}.)" if condition else line.content
+        content = f"{line.content}{CONDITION}{condition}.)" if condition else line.content
         yield Incoming(where, line.model_copy(update={"content": content}))
 
 

@@ -121,7 +121,9 @@ def _read(transcript: Transcript, home: Home, parents: Callable[[str], Guard]) -
                 if session.turn and session.turn.started >= since:
                     last = turns[-1]._replace(answer="") if turns else None
                     session = session._replace(turn=last)
-        heard = replace(without_echoes(home.workspace, event), roams=bool(home.area))
+        heard = replace(
+            without_echoes(home.workspace, event), areas=(home.area,) if home.area else ()
+        )
         for fact in facts_of(heard, where.move_to(event), where):
             session, finished = advance(session, fact)
             turns.extend([condensed(finished)] if finished else [])

@@ -15,10 +15,12 @@ from remnic.text.diffs import parse_diff
 from remnic.text.error_lines import error_lines
 from remnic.text.mentions import paths_mentioned
 from remnic.turns.reducer import Answer, Fact, Moved, Request, Steps
+from remnic.turns.roaming import names_another
 from remnic.turns.shell import ShellEffects, shell_effects
 from remnic.turns.turn import NOWHERE, Kind, Place, Site, Step
 
 _UP_TO_A_WILDCARD = re.compile(r"([^*?]*[*?][^/]*)")
+_FOLDER_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,200}+(?:/[\w.-]{1,200}+)+")
 _BRACES = re.compile(r"\{[^{},]*,[^{}]*\}")
 _MOST_MATCHES = 200
 _UNSEARCHED = Site("a folder too wide to look through")
@@ -37,13 +39,14 @@ def facts_of(event: Event, place: Place | None, where: Map) -> list[Fact]:
     at, here = event.at, list(_visits(where, [event.folder]))
     match event.what:
         case ToolRan() as call:
-            moves = [Moved(at, place)] if event.roams and place else []
+            moves = [Moved(at, place)] if event.areas and place else []
             return [*moves, Steps(at, [*here, *steps_of(call, event.folder, where)])]
         case _ if event.subagent:  # its prompts are its parent's words, and its answers too
             return []
         case Prompted(text, turn_id, plan):
             attached = _visits(where, _existing(event.folder, paths_mentioned(text)))
-            place = place or (NOWHERE if event.roams else None)
+            if event.areas and (not place or names_another(text, event.areas, place.root)):
+                place = NOWHERE
             agreed = [Step("agreed", plan)] if plan else []
             return [Request(at, place, text, turn_id), Steps(at, [*here, *attached, *agreed])]
         case Replied(typed, agreed):
@@ -64,6 +67,8 @@ def steps_of(call: ToolRan, folder: Path, where: Map) -> list[Step]:
     read, edited = _paths(folder, *call.read, *shell.read), _paths(folder, *call.edited, *patched)
     searched = _paths(folder, *call.searched, *shell.searched)
     named = [*_paths(folder, *shell.named), *_existing(folder, shell.quoted)]
+    if call.command and not where.site_of(folder):  # then any path in a script may lead into one
+        named += _existing(folder, _FOLDER_NAME.findall(call.command[:20_000]))
     home = where.site_of(shell.ran_in or folder) if call.command else None
     own = home or where.site_of(folder)
     asked_about = (*call.remote_projects, *shell.remote_projects)
