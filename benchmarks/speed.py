@@ -1,4 +1,4 @@
-"""Measure the speed targets as ratios within one run. docs/performance.md has the method."""
+"""Measure the speed targets as ratios within one run. docs/figures.md has the method."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from statistics import median, quantiles
 from corpus import Corpus
 from sandbox import BIN, MODEL_HELP, Sandbox, fetched_model, sandbox
 
-from remnic import Remnic
+from remnic import Remnic, daemon_control
 from remnic.config import Config
 from remnic.text.model import load_model
 
@@ -106,8 +106,8 @@ def measure_hooks(box: Sandbox, folder: Path, rounds: int) -> None:
     hooks = Hooks()
     pid = daemon_pid(box)
     jobs = {
-        "prompt hook, 12 words": (2, hooks.short_prompt(box, folder)),
-        "prompt hook, 60 words": (3, hooks.prompt(box, folder, lambda: hooks.corpus.prompt(60))),
+        "prompt hook, 12 words": (1.5, hooks.short_prompt(box, folder)),
+        "prompt hook, 60 words": (2, hooks.prompt(box, folder, lambda: hooks.corpus.prompt(60))),
         "prompt hook, 4 KB diff": (3, hooks.prompt(box, folder, lambda: hooks.corpus.diff(4096))),
         "file hook": (1.5, hooks.read(box, folder)),
     }
@@ -207,6 +207,43 @@ def measure_cold_prompt(model: Path) -> None:
         print(f"first prompt with no daemon, 50,000 memories: {answered} of 10 answered")
 
 
+def measure_cold_start(model: Path) -> None:
+    with sandbox(model) as box:
+        folder, cold, bare = project(box, "cold", Corpus(2)), [], []
+        box.load(folder, Corpus(1).memories(1000))
+
+        def opens(session: str, **event: str) -> bool:
+            return "has taught" in box.hook(folder, session, **event)
+
+        def start() -> None:
+            if not opens(uuid.uuid4().hex, hook_event_name="SessionStart"):
+                raise SystemExit("a start had no brief")
+
+        for _ in range(15):
+            box.remnic("daemon", "stop")
+            bare.append(seconds(lambda: run(box, [sys.executable, "-c", "pass"], box.home)))
+            cold.append(seconds(start))
+        row("session start with no daemon", median(cold), median(bare), 12)
+        busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(16)]
+        at_the_start = with_the_prompt = 0
+        try:
+            for session in map(str, range(30)):
+                daemon_control.stop(box.home / "data")
+                if opens(session, hook_event_name="SessionStart"):
+                    at_the_start += 1
+                else:
+                    prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "Fix the build"}
+                    with_the_prompt += opens(session, **prompt)
+        finally:
+            for process in busy:
+                process.kill()
+                process.wait()
+        print(
+            f"30 cold starts beside 16 busy processes: {at_the_start} had the brief at the start,"
+            f" {with_the_prompt} with the first prompt"
+        )
+
+
 def measure_commands(box: Sandbox, folder: Path) -> None:
     commands = {
         "remnic --help": [str(BIN / "remnic"), "--help"],
@@ -216,7 +253,7 @@ def measure_commands(box: Sandbox, folder: Path) -> None:
     jobs = {name: lambda c=command: run(box, c, folder) for name, command in commands.items()}
     timings = interleaved(box, 15, jobs)
     for name in commands:
-        row(name, median(timings[name]), median(timings[BARE]), 25)
+        row(name, median(timings[name]), median(timings[BARE]), 10)
 
 
 def measure_sync(box: Sandbox, folder: Path) -> None:
@@ -296,6 +333,7 @@ def main() -> None:
         measure_hooks(box, folder, args.rounds)
         measure_mcp(box, folder)
         measure_commands(box, folder)
+        measure_cold_start(model)
         measure_large_input(box, folder)
         measure_sync(box, folder)
         if args.scale:

@@ -16,7 +16,7 @@ def test_an_inner_deadline_never_extends_the_outer():
 
 
 def test_git_waits_no_longer_than_the_deadline(api):
-    with deadline.within(0.05), pytest.raises(git.GitError, match="did not answer"):
+    with deadline.within(0.05), pytest.raises(git.GitError, match="A hook ran out of time"):
         git.run(api, "-c", "alias.slow=!exec sleep 1 >&- 2>&-", "slow", timeout=60)
 
 

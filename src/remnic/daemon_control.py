@@ -16,31 +16,18 @@ LOCK_NAME = daemon_socket.SOCKET_NAME.removesuffix(".sock") + ".lock"
 HAS_SOCKETS = hasattr(_socket, "AF_UNIX")
 Process = subprocess.Popen[bytes]
 _POLL_S = 0.005
-_RESPAWN_S = 0.4
 
 
 def connect_or_start(
     data_folder: Path, config_file: Path | None, deadline: float
 ) -> _socket.socket:
-    """Racing callers may each start one; all but the one that gets the lock leave at once."""
     make_data_folder(data_folder)
-    next_start = 0.0
-    while True:
-        try:
-            return daemon_socket.connect(str(data_folder))
-        except (FileNotFoundError, ConnectionRefusedError, BlockingIOError):
-            if time.monotonic() > deadline or not os.access(data_folder, os.W_OK):
-                raise
-        if time.monotonic() >= next_start and running_pid(data_folder) is None:
-            next_start = time.monotonic() + _RESPAWN_S
-            launch("server", data_folder, config_file or "")
-        time.sleep(_POLL_S)
+    return daemon_socket.connect_or_start(str(data_folder), str(config_file or ""), deadline)
 
 
-def launch(module: str, *arguments: Path | str) -> Process:
+def launch_job(*arguments: Path | str) -> Process:
     return subprocess.Popen(
-        # -P: a module in the user's repository must never be imported in place of ours.
-        [sys.executable, "-P", "-m", f"remnic.daemon.{module}", *arguments],
+        [sys.executable, "-P", "-m", "remnic.daemon.background", *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

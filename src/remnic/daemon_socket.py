@@ -2,6 +2,7 @@
 
 import _socket
 import os
+import sys
 import time
 
 from remnic import __version__
@@ -14,7 +15,7 @@ MCP, PING = "mcp", "ping"
 CONTEXT = b"#"
 """Starts a line from the daemon that is for the pipe: the context that the client has declared."""
 START_S = 10
-_CONNECT_S = 1.2
+_CONNECT_S, _POLL_S, _RESPAWN_S = 1.2, 0.004, 0.8
 
 
 def config_path(given: str) -> str:
@@ -32,7 +33,7 @@ def data_folder(config: str) -> str:
     if os.path.isfile(path):
         with open(path, "rb") as file:
             text = file.read().decode(errors="replace")
-        if (key := text.rfind('"dataDir"')) >= 0:
+        if (key := text.lower().rfind('"datadir"')) >= 0:
             from _json import scanstring
 
             folder = scanstring(text, text.index('"', key + len('"dataDir"')) + 1)[0]
@@ -52,6 +53,24 @@ def connect(folder: str) -> _socket.socket:
         connection.close()
         raise
     return connection
+
+
+def connect_or_start(folder: str, config: str, deadline: float) -> _socket.socket:
+    """Racing callers may each start one; all but the one that gets the lock leave at once."""
+    next_start = 0.0
+    while True:
+        try:
+            return connect(folder)
+        except (FileNotFoundError, ConnectionRefusedError, BlockingIOError):
+            if time.monotonic() > deadline or not os.access(folder, os.W_OK):
+                raise
+        if time.monotonic() >= next_start:
+            next_start = time.monotonic() + _RESPAWN_S
+            # -P: a module in the user's repository must never be imported in place of ours.
+            command = [sys.executable, "-P", "-m", "remnic.daemon.server", folder, config]
+            quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+            os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setsid=True)
+        time.sleep(_POLL_S)
 
 
 def exchange(

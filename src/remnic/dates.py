@@ -1,12 +1,12 @@
 """Dates as files hold them, and as people type them."""
 
-import re
 from datetime import UTC, datetime, timedelta
 
 from remnic.errors import RemnicError
+from remnic.patterns import regex
 
 _HOURS = {"minute": 1 / 60, "hour": 1, "day": 24, "week": 168, "month": 720, "year": 8760}
-_AGO = re.compile(rf"(\d{{1,3}}|an?|last)[ .]*({'|'.join(_HOURS)})s?(?:[ .]+ago)?")
+_AGO = regex(rf"(\d{{1,3}}|an?|last)[ .]*({'|'.join(_HOURS)})s?(?:[ .]+ago)?")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from remnic import deadline
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
+from remnic.patterns import regex
 
 # What `git rev-parse --local-env-vars` lists, and what else steers the search for a repository.
 # Inherited, these outrank the folder we ask about and would file memories under another project.
@@ -23,9 +24,7 @@ _LOCATION_VARIABLES = frozenset(
         "REPLACE_REF_BASE SHALLOW_FILE WORK_TREE"
     ).split()
 )
-_OUTPUT_VARIABLES = re.compile(
-    r"GIT_(?:\w+_PATHSPECS|DIFF_OPTS|EXTERNAL_DIFF|TRACE\w*|REDIRECT\w+)"
-)
+_OUTPUT_VARIABLES = regex(r"GIT_(?:\w+_PATHSPECS|DIFF_OPTS|EXTERNAL_DIFF|TRACE\w*|REDIRECT\w+)")
 _QUIET = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",  # never take a lock that the user's own git may want
@@ -93,7 +92,7 @@ def _failure(folder: Path, status: int, stderr: bytes) -> GitError:
 
 def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
     """Return git's output without its last newline."""
-    timeout = deadline.left(timeout)
+    timeout, allowed = deadline.left(timeout), timeout
     try:
         done = subprocess.run(
             _command(folder, *args),
@@ -104,6 +103,10 @@ def run(folder: Path, *args: str, stdin: str = "", timeout: float = 2) -> str:
             check=False,
         )
     except subprocess.TimeoutExpired:
+        if timeout < allowed:
+            raise GitError(
+                f"A hook ran out of time in {folder}; the machine may be busy."
+            ) from None
         raise GitError(
             f"Git did not answer within {timeout:.2g} s in {folder}.",
             fix="Check that `git status` works there, and try again.",

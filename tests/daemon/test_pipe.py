@@ -172,3 +172,16 @@ def test_a_client_may_shake_hands_after_it_has_discovered(api, pipe):
     call.reply()
     print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=call.process.stdin)
     assert "Saved" in call("memory_store", content="After both.")
+
+
+def test_a_pipe_that_served_by_itself_goes_back_to_the_daemon(api, pipe):
+    at(api).remember("The old way.")
+    setup = "from remnic.daemon import pipe; pipe._SILENCE_S = 0.2; pipe.serve('', '')"
+    call = pipe(api, program=(sys.executable, "-c", setup))
+    stuck = daemon()
+    os.kill(stuck, signal.SIGSTOP)
+    assert ids_in(call("recall", query="old way"))
+    os.kill(stuck, signal.SIGCONT)
+    command = ["ps", "-ww", "-o", "args=", "-p", str(call.process.pid)]
+    eventually(lambda: b"-m remnic mcp" in subprocess.check_output(command))
+    assert ids_in(call("recall", query="old way"))

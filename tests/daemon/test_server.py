@@ -16,8 +16,10 @@ import remnic
 from remnic import daemon_control
 from remnic.config import default_file
 from remnic.daemon_socket import SOCKET_NAME
+from remnic.hooks.handler import Request, respond
 from tests.support import (
     BIN,
+    Session,
     at,
     configure,
     context_of,
@@ -112,19 +114,23 @@ def test_start_status_stop():
     assert daemon("stop") == {"running": False, "pid": None}
 
 
-def test_the_daemons_threads_do_not_race_to_import(home, monkeypatch):
-    spy = f"""
-import sys, threading
-def note(event, args):
-    if event == "import" and "remnic.daemon.server" in sys.orig_argv:
-        with open({str(home / "imports")!r}, "a") as log:
-            print(threading.current_thread().name, file=log)
-sys.addaudithook(note)
+def test_an_opening_imports_neither_numpy_nor_other_clients(api):
+    at(api).remember("Refunds are keyed.")
+    code = f"""
+import json, sys, remnic.daemon.connections, remnic.daemon.scheduler
+from remnic.hooks.handler import respond_alone
+event = json.dumps(dict(hook_event_name="SessionStart", cwd={str(api)!r})).encode()
+print(respond_alone(9, "claude-code", "", event), *sys.modules)
 """
-    write(home, {"site/sitecustomize.py": spy})
-    monkeypatch.setenv("PYTHONPATH", str(home / "site"))
-    assert daemon("start")["running"]
-    assert set((home / "imports").read_text().splitlines()) == {"MainThread"}
+    said = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert ["Refunds" in said, "numpy" in said, "codex" in said] == [True, False, False]
+
+
+def test_a_start_that_came_too_late_is_made_up_for_at_the_first_prompt(api):
+    at(api).remember("Refunds are keyed.")
+    start = {"hook_event_name": "SessionStart", "cwd": str(api), "session_id": "session"}
+    assert not respond(Request("claude-code", None, json.dumps(start).encode(), True)).output
+    assert "Refunds are keyed." in Session(api).prompt("hello")
 
 
 def test_after_a_kill_the_stale_socket_is_replaced(api):

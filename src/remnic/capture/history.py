@@ -10,6 +10,7 @@ from itertools import islice
 from remnic import git, registry
 from remnic.errors import RemnicError
 from remnic.memory import Memory, Space, space_fields
+from remnic.patterns import regex
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import write_space
 from remnic.store.types import Selection
@@ -21,28 +22,28 @@ from remnic.writing import learning
 _SWEEPING_FILES = 25
 _LONGEST_MESSAGE = 1000
 _BATCH = 100
-_BOT = re.compile(r"\[bot\]|\bbot\b|dependabot|renovate|github-actions|semantic-release", re.I)
-_ROUTINE = re.compile(
+_BOT = regex(r"\[bot\]|\bbot\b|dependabot|renovate|github-actions|semantic-release", re.I)
+_ROUTINE = regex(
     r"(?:\w+(?:\([^)]*\))?!?: )?(?:bump|(?:prepare |pre-?)?release\b.{0,20}\d|v?\d+\.\d+\S*$"
     r"|version \d|(?:update|upgrade) .{0,60}(?:to v?\d+\.\d|lock\s?file|dependenc)"
     r"|merge (?:branch|pull|remote|tag)|wip\b|fixup!|squash!)|\w+\((?:deps|release)",
     re.I,
 )
-_BOILERPLATE = re.compile(
+_BOILERPLATE = regex(
     r"^(?:\(cherry picked from commit \w+\)|This reverts commit \w+\.?|.{0,4}Generated with \[.*)$",
     re.M,
 )
-_CHANGELOG = re.compile(
+_CHANGELOG = regex(
     r"(?:^|/)(?:\.changeset/|(?:change-?log|changes|history|news|release[-_]?notes)(?:\.(?:md|rst|txt))?$)",
     re.I,
 )
-_STATES_A_VERSION = re.compile(
+_STATES_A_VERSION = regex(
     r"(?:^|/)(?:package\.json|pyproject\.toml|Cargo\.toml|pom\.xml|setup\.\w+|__init__\.py)$"
     r"|version[^/]*$|lock[^/]*$",
     re.I,
 )
 _WORDS_OF_PROSE = 5
-_REASON = re.compile(
+_REASON = regex(
     r"\b(?:because|since|so(?: that)? \w+ \w+|otherwise|instead of|due to"
     r"|to (?:avoid|prevent|keep|stop)|which|caused?|when \w+ \w+)\b|因为|避免|ため",
     re.I,

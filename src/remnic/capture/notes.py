@@ -8,6 +8,7 @@ from itertools import islice
 
 from remnic import registry
 from remnic.memory import Memory, Space, space_fields
+from remnic.patterns import regex
 from remnic.scope.rules import write_space
 from remnic.sources import FINDING, NOTES
 from remnic.store.sql import Store
@@ -31,8 +32,8 @@ _MOST_FOLLOW_UPS, _MOST_FILES, _MOST_LOOKED_BACK = 10, 20, 100
 _TERMS_OF_AN_ANSWER = 4
 _TERMS_OF_A_FOLLOW_UP, _LONGEST_FOLLOW_UP = 5, 300
 _FOLLOWS_WITHIN = timedelta(hours=1)
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_LINK_TARGET = re.compile(r"(?<=\])\(/[^()\s]{1,500}\)")
+_CODE_BLOCK = regex(r"```.*?(?:```|\Z)", re.DOTALL)
+_LINK_TARGET = regex(r"(?<=\])\(/[^()\s]{1,500}\)")
 
 
 def gist(text: str, longest: int) -> str:

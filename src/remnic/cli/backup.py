@@ -22,7 +22,6 @@ def backup(
         bool, Option("--restore", help="Replace the store with this backup.")
     ] = False,
 ) -> None:
-    """Copy the local store, or restore a copy. Safe while others write."""
     # No workspace: that reads the store, which may be the thing that is broken.
     store = Stores(resolve(load_user_config(run.config_file), run.folder).config).local
     if restore:

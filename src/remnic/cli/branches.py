@@ -10,7 +10,6 @@ from remnic.text import display
 
 
 def list_branches(run: Invocation) -> None:
-    """List the branches with memories: open, merged or gone."""
     workspace = run.workspace()
     if not workspace.checkout:
         raise RemnicError(workspace.scope.problem or "This folder is in no git repository.")
@@ -37,7 +36,6 @@ def list_branches(run: Invocation) -> None:
 
 
 def promote(run: Invocation, branch: str) -> None:
-    """Move a branch's memories to its project."""
     promoted = branches.promote(run.workspace(), branch)
     run.result(
         {"branch": branch, "moved": promoted.moved, "duplicates": promoted.duplicates},

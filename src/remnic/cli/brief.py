@@ -7,7 +7,6 @@ from remnic.session.brief import budget_line, rules_and_brief
 
 
 def brief(run: Invocation) -> None:
-    """Print what a session here opens with, as Markdown."""
     workspace = run.workspace()
     rules, found = rules_and_brief(workspace)
     sections = {

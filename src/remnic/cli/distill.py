@@ -32,7 +32,6 @@ def distill(
         bool, Option("--dry-run", help="Print the requests and call nothing.")
     ] = False,
 ) -> None:
-    """Have a model learn lessons from the sessions that wait."""
     if not load_user_config(run.config_file).distill:
         tell("Distilling is off. `remnic config set distill.enabled true` turns it on.")
     store_cut_off(open_workspace(run.config_file, None), everywhere=True)

@@ -19,7 +19,6 @@ def doctor(
     run: Invocation,
     repair: Annotated[bool, Option("--repair", help="Rebuild indexes and vectors first.")] = False,
 ) -> None:
-    """Check the scope, store, model, config and clients. Exits 1 if a check fails."""
     if repair:
         workspace = run.workspace()
         tell("Rebuilding the indexes.")

@@ -18,7 +18,6 @@ def forget(
     undo: Annotated[bool, Option("--restore", help="Restore what it superseded.")] = False,
     anywhere: Anywhere = False,
 ) -> None:
-    """Stop recalling a memory."""
     workspace = run.workspace()
     store, memory = workspace.find(memory_id, anywhere=anywhere)
     for older in editing.take_back(workspace, store, memory) if undo else ():
@@ -40,6 +39,5 @@ def report_purge(run: Invocation, purged: Purged) -> None:
 
 
 def restore(run: Invocation, memory_id: Id, anywhere: Anywhere = False) -> None:
-    """Make a forgotten or superseded memory active again."""
     memory = editing.restore(*run.workspace().find(memory_id, anywhere=anywhere))
     run.result(memory.to_json(), f"Restored {memory.id}.")

@@ -32,7 +32,6 @@ def import_memories(
         bool, Option("--dry-run", help="Show what would be made, and write nothing.")
     ] = False,
 ) -> None:
-    """Import memories: all of a file, or nothing."""
     from remnic.transfer.importing import import_path
 
     workspace = run.workspace()
@@ -98,6 +97,5 @@ def export(
     run: Invocation,
     everything: Annotated[bool, Option("--all", help="Every project, not only this one.")] = False,
 ) -> None:
-    """Print this project's memories as JSON Lines. Every branch and status is included."""
     for line in export_lines(run.workspace(), everything=everything):
         print(line)

@@ -26,7 +26,6 @@ def init(
         bool, Option("--distill", help="Turn distilling on, and distil past sessions, unasked.")
     ] = False,
 ) -> None:
-    """Fetch the model, connect your clients, and bring in past work."""
     from remnic.cli.first_memories import offer_first_memories
 
     try:

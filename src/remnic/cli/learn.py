@@ -31,7 +31,6 @@ def learn(
         Option("--place", metavar="ID", help="With --sessions: this one was in this repository."),
     ] = None,
 ) -> None:
-    """Seed memory from git history, or from past sessions."""
     from remnic.capture import history
     from remnic.cli.learn_sessions import read_sessions, undo_sessions
 

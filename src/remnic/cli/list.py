@@ -30,7 +30,6 @@ def list_memories(
     ] = None,
     limit: Annotated[int | None, Option(min=0, help="Default: 50 in a table, all in JSON.")] = None,
 ) -> None:
-    """List the memories that are readable here, newest first."""
     workspace = run.workspace()
     tell(*asked.scope_warnings(workspace))
     filters = Filters(

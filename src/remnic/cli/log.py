@@ -11,7 +11,6 @@ from remnic.text.display import one_line, shorten
 
 
 def log(run: Invocation, limit: Annotated[int, Option(min=0, max=10**6)] = 30) -> None:
-    """Show what recent sessions here were shown, when and why."""
     workspace = run.workspace()
     entries = recent_entries(workspace, limit)
     rows = [

@@ -15,39 +15,52 @@ from remnic import __version__
 from remnic.cli.invocation import Invocation, group, tell, with_shared_options
 from remnic.errors import RemnicError
 
-Commands = Mapping[str, str]
-"""Each command's name, with its module and function. Only the one that runs is imported."""
-
-COMMANDS: Commands = {
-    "init": "init.init",
-    "remember": "remember.remember",
-    "brief": "brief.brief",
-    "query": "query.query",
-    "list": "list.list_memories",
-    "show": "show.show",
-    "edit": "remember.edit",
-    "keep": "remember.keep",
-    "forget": "forget.forget",
-    "restore": "forget.restore",
-    "move": "move.move",
-    "branches": "branches.list_branches",
-    "promote": "branches.promote",
-    "learn": "learn.learn",
-    "distill": "distill.distill",
-    "recent": "recent.recent",
-    "log": "log.log",
-    "import": "import_export.import_memories",
-    "export": "import_export.export",
-    "sync": "sync.sync",
-    "backup": "backup.backup",
-    "status": "status.status",
-    "doctor": "doctor.doctor",
-    "mcp": "mcp.mcp",
-    "serve": "serve.serve",
-    "ui": "serve.ui",
+# Each command with its function and its help. Only the one that runs is imported.
+COMMANDS = {
+    "init": ("init.init", "Fetch the model, connect your clients, and bring in past work."),
+    "remember": ("remember.remember", "Save a memory."),
+    "brief": ("brief.brief", "Print what a session here opens with, as Markdown."),
+    "query": ("query.query", "Search this project's memory."),
+    "list": ("list.list_memories", "List the memories that are readable here, newest first."),
+    "show": ("show.show", "Show one memory in full, with what it superseded."),
+    "edit": (
+        "remember.edit",
+        "Replace a memory's text or other fields. An empty --ref, --tag or --when clears them.",
+    ),
+    "keep": ("remember.keep", "Make a learned memory, or a rule that waits, your own."),
+    "forget": ("forget.forget", "Stop recalling a memory."),
+    "restore": ("forget.restore", "Make a forgotten or superseded memory active again."),
+    "move": ("move.move", "Move memories from anywhere into a scope of this folder."),
+    "branches": (
+        "branches.list_branches",
+        "List the branches with memories: open, merged or gone.",
+    ),
+    "promote": ("branches.promote", "Move a branch's memories to its project."),
+    "learn": ("learn.learn", "Seed memory from git history, or from past sessions."),
+    "distill": ("distill.distill", "Have a model learn lessons from the sessions that wait."),
+    "recent": ("recent.recent", "Show what was done here lately, by session."),
+    "log": ("log.log", "Show what recent sessions here were shown, when and why."),
+    "import": ("import_export.import_memories", "Import memories: all of a file, or nothing."),
+    "export": (
+        "import_export.export",
+        "Print this project's memories as JSON Lines. Every branch and status is included.",
+    ),
+    "sync": ("sync.sync", "Exchange memories with other stores through a folder."),
+    "backup": (
+        "backup.backup",
+        "Copy the local store, or restore a copy. Safe while others write.",
+    ),
+    "status": ("status.status", "Show this folder's project and how many memories it can read."),
+    "doctor": (
+        "doctor.doctor",
+        "Check the scope, store, model, config and clients. Exits 1 if a check fails.",
+    ),
+    "mcp": ("mcp.mcp", "Serve MCP on stdio. Clients run this."),
+    "serve": ("serve.serve", "Serve MCP and REST over HTTP, behind tokens."),
+    "ui": ("serve.ui", "Open a local page to browse, search and edit memories."),
 }
 # A group that is given no subcommand runs its first.
-GROUPS: Mapping[str, Commands] = {
+GROUPS: Mapping[str, Mapping[str, str]] = {
     "projects": {
         "list": "projects.list_projects",
         "link": "projects.link",
@@ -92,9 +105,13 @@ def _root(
 def build_app(only: str | None = None) -> typer.Typer:
     app = group("Memory for coding agents, scoped by git.", no_args_is_help=True)
     app.callback(invoke_without_command=True)(with_shared_options(_root))
-    for name, dotted_name in COMMANDS.items():
+    if only == "--help":
+        helps = {name: text for name, (_, text) in COMMANDS.items()} | _GROUP_HELP
+        for name, text in helps.items():
+            app.command(name, help=text)(lambda: None)
+    for name, (dotted_name, text) in COMMANDS.items():
         if only in (None, name):
-            app.command(name)(with_shared_options(_function(dotted_name)))
+            app.command(name, help=text)(with_shared_options(_function(dotted_name)))
     for name, commands in GROUPS.items():
         if only in (None, name):
             functions = {
@@ -125,13 +142,14 @@ def _bare(command: Callable[..., None]) -> Callable[[Invocation], None]:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its helper threads spin after every search
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it scans every installed package
+    gc.set_threshold(20_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # skips a last collection that only delays the exit
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         first = "".join(sys.argv[1:2])
-        build_app(first if first in (*COMMANDS, *GROUPS) else None)(prog_name="remnic")
+        build_app(first if first in (*COMMANDS, *GROUPS, "--help") else None)(prog_name="remnic")
     except RemnicError as error:
         tell(f"remnic: {error}")
         sys.exit(1)

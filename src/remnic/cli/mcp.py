@@ -5,5 +5,4 @@ from remnic.daemon.pipe import serve
 
 
 def mcp(run: Invocation) -> None:
-    """Serve MCP on stdio. Clients run this."""
     serve(str(run.config_file or ""), str(run.given_folder or ""))

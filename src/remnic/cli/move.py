@@ -20,7 +20,6 @@ def move(
         Option("--scope", help="Default: where `remember` would write."),
     ] = None,
 ) -> None:
-    """Move memories from anywhere into a scope of this folder."""
     workspace = run.workspace()
     space = DEFAULT if scope == "default" else write_space(workspace.scope, scope)
     if space == DEFAULT and scope != "default":

@@ -27,7 +27,6 @@ def query(
     since: Annotated[str | None, Option(metavar="DATE", help="Only memories from then on.")] = None,
     explain: Annotated[bool, Option("--explain", help="Show each term of each score.")] = False,
 ) -> None:
-    """Search this project's memory."""
     workspace = run.workspace()
     text = read_text(text, MAX_QUERY_CHARS)
     found = asked.recall(workspace, text, limit=limit, as_of=as_of, since=since)

@@ -28,7 +28,6 @@ def recent(
         Option(metavar="ID", help="One session, in full. Its id's start or end will do."),
     ] = None,
 ) -> None:
-    """Show what was done here lately, by session."""
     workspace = run.workspace()
     store_cut_off(workspace)
 

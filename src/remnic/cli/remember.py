@@ -25,7 +25,6 @@ def remember(
     when: Cues = None,
     always: Always = None,
 ) -> None:
-    """Save a memory."""
     workspace = run.workspace()
     saved = save(
         workspace,
@@ -62,7 +61,6 @@ def edit(
     ] = None,
     anywhere: Anywhere = False,
 ) -> None:
-    """Replace a memory's text or other fields. An empty --ref, --tag or --when clears them."""
     if text is None and always is None and rank is None and not (refs or category or tags or when):
         raise BadParameter("Give a new text, --category, --ref, --tag, --when, --always or --rank.")
     workspace = run.workspace()
@@ -90,7 +88,6 @@ def keep(
     memory_ids: Annotated[list[str], Argument(metavar="ID...")],
     anywhere: Anywhere = False,
 ) -> None:
-    """Make a learned memory, or a rule that waits, your own."""
     workspace = run.workspace()
     found = [workspace.find(memory_id, anywhere=anywhere) for memory_id in memory_ids]
     kept = [editing.keep(workspace, store, memory) for store, memory in found]

@@ -24,7 +24,6 @@ def serve(
         Option("--allow-host", metavar="NAME", help="A name that clients use; repeatable."),
     ] = None,
 ) -> None:
-    """Serve MCP and REST over HTTP, behind tokens."""
     _require_server_extra("remnic serve")
     from remnic.http import server
 
@@ -44,7 +43,6 @@ def ui(
     port: Port = 0,
     browser: Annotated[bool, Option("--open/--no-open", help="Open the link in a browser.")] = True,
 ) -> None:
-    """Open a local page to browse, search and edit memories."""
     _require_server_extra("remnic ui")
     from remnic.http import server
     from remnic.http.page.app import build_page

@@ -16,7 +16,6 @@ from remnic.writing.editing import history
 def show(
     run: Invocation, memory_id: Annotated[str, Argument(metavar="ID")], anywhere: Anywhere = False
 ) -> None:
-    """Show one memory in full, with what it superseded."""
     workspace = run.workspace()
     [memory] = freshened(workspace, [workspace.find(memory_id, anywhere=anywhere)[1]])
     others = history(workspace, memory)

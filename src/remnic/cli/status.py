@@ -12,7 +12,6 @@ from remnic.transfer.sync.repeating import repeated
 
 
 def status(run: Invocation) -> None:
-    """Show this folder's project and how many memories it can read."""
     workspace = run.workspace()
     scope, config = workspace.scope, workspace.config
     counts = {

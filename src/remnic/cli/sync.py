@@ -38,7 +38,6 @@ def sync(
     ] = False,
     stop: Annotated[bool, Option("--stop", help="Stop repeating it.")] = False,
 ) -> None:
-    """Exchange memories with other stores through a folder."""
     from remnic.transfer.sync import exchange  # pydantic, which `--help` must not wait for
     from remnic.transfer.sync.wire import first_memories
 

@@ -7,26 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from remnic.connectors import (
-    claude_code,
-    codex_cli,
-    copilot_cli,
-    cursor,
-    gemini_cli,
-    opencode,
-    vscode,
+    NAMES,
 )
 from remnic.connectors.documents import Document
-from remnic.connectors.wiring import SERVER, Client, Commands, Status, programs_in
+from remnic.connectors.wiring import SERVER, Client, Commands, Status, client_named, programs_in
 from remnic.errors import RemnicError
 from remnic.events import Transcript
 from remnic.files import ChangedMeanwhileError, check_writable, replace_file
 from remnic.model_call import ModelCall
 from remnic.text.masking import mask_secrets
 
-CLIENTS: dict[str, Client] = {
-    module.CLIENT.name: module.CLIENT
-    for module in (claude_code, codex_cli, copilot_cli, cursor, gemini_cli, opencode, vscode)
-}
+CLIENTS = {name: client_named(name) for name in NAMES}
 _ATTEMPTS = 20
 
 

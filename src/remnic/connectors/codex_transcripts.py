@@ -1,6 +1,5 @@
 """Codex's rollouts, old and new, as the events that its hooks would have sent."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,11 +22,12 @@ from remnic.events import (
     Transcript,
 )
 from remnic.memory import Json
+from remnic.patterns import regex
 from remnic.text.diffs import parse_diff
 
 _BULKY = (b'"type":"compacted"', b'"type":"reasoning"', b'"type":"token_count"')
-_EXIT_CODE = re.compile(r'(?:Process exited with code |Exit code: |"exit_code": ?)(-?\d+)')
-_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
+_EXIT_CODE = regex(r'(?:Process exited with code |Exit code: |"exit_code": ?)(-?\d+)')
+_STILL_RUNNING = regex(r"Process running with session ID (\d+)")
 _SHELL_CALLS = ("exec_command", "shell", "shell_command", "container.exec")
 _MOST_OPEN_CALLS = 200
 

@@ -129,5 +129,4 @@ CLIENT = wiring.Client(
     advice=("If Cursor asks before it runs Remnic's tools, add them to its MCP allowlist.",),
     parse_event=_parse_event,
     reply=_reply,
-    recognises=lambda payload: "cursor_version" in payload,
 )

@@ -1,10 +1,8 @@
 """A client's config file, read for editing. Nothing is written until every file has parsed."""
 
 import json
-import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +94,8 @@ def own_file(path: Path, read: Callable[[str], Any], write: Callable[[Any], str]
 
 
 def toml_document(path: Path) -> Document:
+    import tomllib
+
     import tomlkit  # hooks import the connectors too, and never edit a file
     from tomlkit.exceptions import TOMLKitError
 
@@ -135,6 +135,8 @@ def inline_table(values: dict[str, Any]) -> dict[str, Any]:
 
 def _with_comments_of(original: str, edited: str) -> str:
     """Put back comment lines. tomlkit takes those above a table for part of the one before it."""
+    from difflib import SequenceMatcher
+
     old, new = original.replace("\r\n", "\n").split("\n"), edited.split("\n")
     lines = []
     for kind, old_from, old_to, new_from, new_to in SequenceMatcher(

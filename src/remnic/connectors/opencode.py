@@ -12,10 +12,11 @@ from remnic.connectors.loose_json import text_at
 from remnic.connectors.payloads import Payload
 from remnic.events import Event
 from remnic.memory import Json
+from remnic.patterns import regex
 
 NAME = "opencode"
 _TOOLS = {"read": "Read", "grep": "Grep", "edit": "Edit", "write": "Write", "bash": "Bash"}
-_HOOK_LINE = re.compile(r"^const HOOK = (\[.*\]);", re.MULTILINE)
+_HOOK_LINE = regex(r"^const HOOK = (\[.*\]);", re.MULTILINE)
 
 
 def _folder() -> Path:

@@ -1,6 +1,5 @@
 """Read hook payloads, and the shape that Claude Code and Codex share."""
 
-import re
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
@@ -22,6 +21,7 @@ from remnic.events import (
     ToolRan,
 )
 from remnic.memory import Json
+from remnic.patterns import regex
 from remnic.text.diffs import parse_diff
 
 Payload = Mapping[str, Any]
@@ -29,7 +29,7 @@ _PATH_KEYS = ("file_path", "filePath", "dir_path", "notebook_path", "path")
 _SEARCH_TOOLS = ("Grep", "Glob")
 _READ_TOOLS = ("Read",)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_LEADS_OUT = re.compile(r"(?:~|\.\.)?/[^\n]{1,500}|\.\.")
+_LEADS_OUT = regex(r"(?:~|\.\.)?/[^\n]{1,500}|\.\.")
 _SHELL_TOOLS = ("Bash", "Shell", "PowerShell")
 
 

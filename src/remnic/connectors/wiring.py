@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -100,8 +101,12 @@ class Client:
     """Given its own folder and a scratch one, how to ask its model with no hooks or tools."""
     transcripts: Callable[[], Iterable[Transcript]] = tuple
     transcript_at: Callable[[Path], Transcript | None] | None = None
-    recognises: Callable[[Payload], bool] = lambda _: False
-    """For a client that also runs the hooks in another client's config."""
+
+
+def client_named(name: str) -> Client:
+    """A hook imports only the client that runs it."""
+    client: Client = import_module(f"remnic.connectors.{name.replace('-', '_')}").CLIENT
+    return client
 
 
 def programs_of(entry: object) -> list[str]:

@@ -1,11 +1,13 @@
 """The daemon's side of a connection, and all else in it that needs the slow imports."""
 
 import gc
+import math
 import os
 import socket
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from remnic import deadline
@@ -15,13 +17,14 @@ from remnic.errors import RemnicError
 from remnic.hooks.handler import Request, respond
 from remnic.text.model import load_model
 
-_SLOWEST_SENDER_S = 5
+_SLOWEST_SENDER_S, _FIRST_ANSWER_S = 5, 2
 
 
 class Connections:
     def __init__(self, config_file: Path | None) -> None:
         self._config_file = config_file
         self._importing = threading.Lock()
+        self._has_answered = threading.Event()
         self._mcp: set[socket.socket] = set()
         self.last_request = time.monotonic()
 
@@ -31,7 +34,10 @@ class Connections:
         except RemnicError:
             return Config.idle_minutes
 
-    def preload(self) -> None:
+    def preload(self, *, at_once: bool = False) -> None:
+        """The hook that started the daemon is waiting, and goes first."""
+        self._has_answered.wait(0 if at_once else _FIRST_ANSWER_S)
+        import_module("remnic.session.tools")
         with suppress(RemnicError):
             load_model(load_user_config(self._config_file))
 
@@ -45,6 +51,7 @@ class Connections:
         self.last_request = time.monotonic()
 
     def _serve_mcp(self, connection: socket.socket, greeting: bytes) -> None:
+        self._has_answered.set()
         with self._importing:  # the SDK takes a second to import, which hooks must not wait for
             gc.disable()  # it makes many objects and no garbage
             try:
@@ -69,14 +76,15 @@ class Connections:
                     return
                 client, config, expires, payload = stream.read().split(b"\0", 3)
             if client.decode() == PING:
-                self.preload()
+                self.preload(at_once=True)
                 connection.sendall(ANSWERED)
                 return
-            if time.time() > float(expires):
-                return  # the hook has stopped waiting, and has handled the event itself
+            left = float(expires) - time.time()
             config_file = Path(os.fsdecode(config)) if config else None
-            with deadline.within(float(expires) - time.time()):
-                response = respond(Request(client.decode(), config_file, payload))
+            request = Request(client.decode(), config_file, payload, is_late=left < 0)
+            with deadline.within(math.inf if request.is_late else left):
+                response = respond(request)
+            self._has_answered.set()
             connection.sendall(ANSWERED + response.output)
             connection.close()
             if response.chore:

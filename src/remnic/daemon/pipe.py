@@ -87,7 +87,7 @@ class Pipe:
                 [0, *server] if is_open else server,
                 server if self._to_server else [],
                 [],
-                _SILENCE_S if self._waiting else None,
+                _SILENCE_S if self._waiting or self._serves_itself else None,
             )
             if 0 in readable:
                 chunk = os.read(0, 1 << 20)
@@ -97,7 +97,7 @@ class Pipe:
                     self._connect()
             try:
                 self._exchange(bool(set(server) & set(readable)), is_open)
-                if not (readable or writable or self._serves_itself):
+                if not (readable or writable):
                     self._check_pulse()
             except OSError:
                 self._lose_server()
@@ -154,7 +154,10 @@ class Pipe:
         """A slow call may go on, but not in a daemon that answers nobody."""
         from remnic.daemon.pipe_fallback import daemon_answers
 
-        if not daemon_answers(self._config):
+        if self._serves_itself:
+            if not self._waiting and daemon_answers(self._config, patience=1):
+                self._hand_over()  # which lets go of the model
+        elif not daemon_answers(self._config):
             self._serves_itself = True
             raise TimeoutError
 
@@ -188,15 +191,17 @@ class Pipe:
             except Exception:  # whatever it was, the slow path finds it again
                 pass
         if not server:
-            from remnic.daemon.pipe_fallback import mcp_server
+            from remnic.daemon.pipe_fallback import new_daemon, own_server
 
-            server = mcp_server(self._config, greeting, may_start=not self._serves_itself)
+            server = None if self._serves_itself else new_daemon(self._config, greeting)
+            self._serves_itself = not server
+            server = server or own_server(greeting)
         server.setblocking(False)
         self._server, self._repeated = server, {_head_of(line)[0] for line in self._handshake[:1]}
         self._to_server[:0] = b"".join(line + b"\n" for line in self._handshake)
 
     def _hand_over(self) -> None:
-        """Become the upgraded program, since this one may not even know its daemon's name."""
+        """Start afresh in this process. After an upgrade, it may not know its daemon's name."""
         import tempfile
 
         with tempfile.TemporaryFile(buffering=0) as state:

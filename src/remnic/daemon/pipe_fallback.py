@@ -14,17 +14,17 @@ from remnic.errors import RemnicError
 _PULSE_S = 5
 
 
-def daemon_answers(config: str) -> bool:
+def daemon_answers(config: str, patience: float = _PULSE_S) -> bool:
     config_file = Path(config) if config else None
     with suppress(RemnicError):
-        return daemon_control.answers(load_user_config(config_file).data_dir, config_file, _PULSE_S)
+        return daemon_control.answers(load_user_config(config_file).data_dir, config_file, patience)
     return False
 
 
-def mcp_server(config: str, greeting: bytes, *, may_start: bool) -> _socket.socket:
+def new_daemon(config: str, greeting: bytes) -> _socket.socket | None:
     config_file = Path(config) if config else None
     deadline = time.monotonic() + START_S / 2
-    while may_start and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
         try:
             folder = load_user_config(config_file).data_dir
             return greeted(daemon_control.connect_or_start(folder, config_file, deadline), greeting)
@@ -32,10 +32,10 @@ def mcp_server(config: str, greeting: bytes, *, may_start: bool) -> _socket.sock
             continue  # one was just leaving
         except (OSError, RemnicError):
             break
-    return _own_server(greeting)
+    return None
 
 
-def _own_server(greeting: bytes) -> _socket.socket:
+def own_server(greeting: bytes) -> _socket.socket:
     import socket
     import threading
 

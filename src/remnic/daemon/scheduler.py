@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from remnic import daemon_control, deadline
-from remnic.capture.lessons import jobs
 from remnic.config import load_user_config
 from remnic.errors import RemnicError
 from remnic.store.routing import Stores
@@ -45,8 +44,11 @@ class Scheduler:
                 job.worker.terminate()
 
     def _distilling_due(self) -> float:
-        is_on = load_user_config(self._config_file).distill
-        return jobs.next_due(open_workspace(self._config_file, None)) if is_on else math.inf
+        if not load_user_config(self._config_file).distill:
+            return math.inf
+        from remnic.capture.lessons import jobs  # which an opening must not wait for
+
+        return jobs.next_due(open_workspace(self._config_file, None))
 
     def _sync_due(self) -> float:
         """The folders are never looked at here: a mount that hangs would hang the daemon."""
@@ -76,4 +78,4 @@ class _Job:
             if not has_failed:
                 self.due = self._next_due()
             if self.due <= time.time():
-                self.worker = daemon_control.launch("background", *self._arguments)
+                self.worker = daemon_control.launch_job(*self._arguments)

@@ -1,6 +1,7 @@
 """The per-user daemon. It keeps the model and indexes warm, and holds nothing else."""
 
 import fcntl
+import gc
 import os
 import signal
 import socket
@@ -18,6 +19,8 @@ _TICK_S = 0.5
 
 def main(data_folder: Path, config_file: Path | None) -> None:
     os.umask(0o077)
+    os.closerange(3, 1024)  # a client waits for every pipe that it gave its hook
+    gc.disable()  # the imports make many objects and no garbage
     os.environ.pop("REMNIC_CONFIG_PATH", None)
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or it scans every installed package
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its helper threads spin after every search
@@ -58,6 +61,8 @@ class Daemon:
         from remnic.daemon.connections import Connections
         from remnic.daemon.scheduler import Scheduler
 
+        gc.freeze()
+        gc.enable()
         connections, scheduler = Connections(self._config_file), Scheduler(self._config_file)
         listener.settimeout(_TICK_S)
         threading.Thread(target=connections.preload, daemon=True).start()

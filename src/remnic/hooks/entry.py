@@ -9,10 +9,18 @@ import os
 import sys
 import time
 
-from remnic.daemon_socket import FAULT_LOG, config_path, connect, data_folder, exchange
+from remnic.daemon_socket import (
+    FAULT_LOG,
+    config_path,
+    connect,
+    connect_or_start,
+    data_folder,
+    exchange,
+)
 
 DAEMON_WAIT_S = 1.2
 GIVE_UP_S = 1.8
+_TIME_TO_PRINT_S = 0.05
 _LARGEST_EVENT = 64_000_000
 
 
@@ -86,14 +94,19 @@ def _answer(deadline: float) -> bytes:
     payload = sys.stdin.buffer.read(_LARGEST_EVENT)
     if os.environ.get("REMNIC_HOOKS") == "off":  # in the program that distils
         return b""
-    _client, _payload, tried = client, payload, False
+    _client, _payload = client, payload
+    gives_up = deadline - DAEMON_WAIT_S + GIVE_UP_S
     try:
         _data_folder_in_use = data_folder(config)
-        connection = connect(_data_folder_in_use)
-        tried = True
+        try:
+            connection = connect(_data_folder_in_use)
+        except (FileNotFoundError, ConnectionRefusedError):
+            os.makedirs(_data_folder_in_use, 0o700, exist_ok=True)
+            connection = connect_or_start(_data_folder_in_use, config, deadline)
+            # A new daemon gets all the time: starting its work over here could not overtake it.
+            deadline = gives_up - _TIME_TO_PRINT_S
         return exchange(connection, client, config, payload, deadline)
     except Exception:  # whatever went wrong, the slow path finds it again and logs it
-        from remnic.hooks import fallback
+        from remnic.hooks.handler import respond_alone
 
-        gives_up = deadline - DAEMON_WAIT_S + GIVE_UP_S
-        return fallback.answer(client, config, payload, None if tried else deadline, gives_up)
+        return respond_alone(gives_up - time.monotonic(), client, config, payload)

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from remnic import deadline
 from remnic.errors import RemnicError
+from remnic.events import Started
 from remnic.hooks import faults, wire
+from remnic.session import presence
 from remnic.session import respond as session
 from remnic.workspace import open_workspace
 
@@ -14,6 +17,8 @@ class Request(NamedTuple):
     client: str
     config_file: Path | None
     payload: bytes
+    is_late: bool = False
+    """The hook has stopped waiting."""
 
 
 class Response(NamedTuple):
@@ -30,9 +35,18 @@ def respond(request: Request) -> Response:
         return Response()
 
 
+def respond_alone(seconds: float, client: str, config: str, payload: bytes) -> bytes:
+    with deadline.within(seconds):
+        return respond(Request(client, Path(config) if config else None, payload)).output
+
+
 def _respond(request: Request) -> Response:
     event = wire.parse(request.client, request.payload)
     if event is None:
+        return Response()
+    if request.is_late:
+        if isinstance(event.what, Started):
+            presence.await_opening(open_workspace(request.config_file, event.folder), event)
         return Response()
     try:
         workspace = open_workspace(request.config_file, event.folder)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from remnic.connectors.clients import CLIENTS
+from remnic.connectors import NAMES
+from remnic.connectors.wiring import client_named
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.events import Event
@@ -15,7 +16,7 @@ from remnic.text.display import printable
 
 
 def parse(client_name: str, payload: bytes) -> Event | None:
-    if client_name not in CLIENTS:
+    if client_name not in NAMES:
         raise RemnicError(f"remnic-hook was run for an unknown client, {client_name[:40]!r}.")
     if not payload.strip():
         return None
@@ -25,7 +26,8 @@ def parse(client_name: str, payload: bytes) -> Event | None:
         fields = None
     if not isinstance(fields, dict):
         raise RemnicError(f"{client_name} sent an event that is not a JSON object.")
-    client = next((c for c in CLIENTS.values() if c.recognises(fields)), CLIENTS[client_name])
+    # Cursor also runs the hooks in Claude Code's config.
+    client = client_named("cursor" if "cursor_version" in fields else client_name)
     if not (event := client.parse_event(fields)):
         return None
     path = Path(event.hook.transcript)
@@ -47,7 +49,7 @@ def parse(client_name: str, payload: bytes) -> Event | None:
 
 
 def output(event: Event, context: str, for_the_user: str = "") -> bytes:
-    client = CLIENTS[event.client]
+    client = client_named(event.client)
     reply = client.reply(event, context) if context else {}
     if for_the_user and client.message_key:
         reply[client.message_key] = for_the_user

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from remnic.memory import Memory, is_finding
+from remnic.patterns import regex
 from remnic.scope.rules import Scope, describe
 from remnic.sources import NOTES, policy
 from remnic.text.display import one_line, printable, shorten
@@ -20,11 +21,11 @@ _SHOWN_REFS = 3
 # Our own frame, and those that clients put around it, also when spelled with invisible signs.
 _FRAMES = ("remnic-memory", "system-reminder", "hook_context")
 _GAP = "[\\s\u200c-\u200f\xad]*+"
-_TAG = re.compile(
+_TAG = regex(
     f"[<\uff1c\ufe64](?={_GAP}/?{_GAP}(?:{'|'.join(_GAP.join(name) for name in _FRAMES)}))",
     re.IGNORECASE,
 )
-_OWN_BLOCK = re.compile(rf"{OPEN}(?:(?!{OPEN}).)*?(?:{CLOSE}|\Z)", re.DOTALL)
+_OWN_BLOCK = regex(rf"{OPEN}(?:(?!{OPEN}).)*?(?:{CLOSE}|\Z)", re.DOTALL)
 
 
 class Block(NamedTuple):

@@ -7,11 +7,12 @@ from dataclasses import replace
 from remnic.errors import StoreError
 from remnic.events import Event, Prompted, Stopped
 from remnic.memory import Memory
+from remnic.patterns import regex
 from remnic.recall.block import inert, without_blocks
 from remnic.workspace import Workspace
 
-_LINE = re.compile(r"^[ \t>]*+(?:- )?\[([\w.:-]{1,128})\] (.*)\n?", re.MULTILINE)
-_LABELS = re.compile(r"…? \((?:[^()]*; )?\d{4}-\d\d-\d\d(?:; [^()]*)?\)$")
+_LINE = regex(r"^[ \t>]*+(?:- )?\[([\w.:-]{1,128})\] (.*)\n?", re.MULTILINE)
+_LABELS = regex(r"…? \((?:[^()]*; )?\d{4}-\d\d-\d\d(?:; [^()]*)?\)$")
 _MOST_LOOKED_UP = 100
 
 

@@ -1,10 +1,10 @@
 """Find the memory that holds the fix for a command's error. Only an exact, rare match will do."""
 
 import builtins
-import re
 from difflib import SequenceMatcher
 
 from remnic.memory import Memory
+from remnic.patterns import regex
 from remnic.recall.search import by_words
 from remnic.text.error_lines import error_lines
 from remnic.text.everyday import telling_terms
@@ -13,15 +13,15 @@ from remnic.workspace import Workspace
 
 _CANDIDATES, _MOST_SHOWN, _MOST_HOLDERS = 20, 2, 3
 _WORDS_OF_A_QUOTE, _TELLING_IN_A_QUOTE = 4, 2
-_RED_TEST = re.compile(r"(?i)assert|expect|^\W*(?:FAIL|not ok)")
-_CODE = re.compile(
+_RED_TEST = regex(r"(?i)assert|expect|^\W*(?:FAIL|not ok)")
+_CODE = regex(
     r"\b(?:[A-Z][A-Z\d]+(?:_[A-Z\d]+)+|E(?!RROR|XCEPTION)[A-Z]{4,}|[A-Z]{1,4}-?\d{4,5}"
     r"|[A-Z]\w+(?:Error|Exception))\b"
 )
-_NAMED_ERROR = re.compile(r"(?i:error): ([a-z]++(?:-[a-z]++){2,})\s*$")
+_NAMED_ERROR = regex(r"(?i:error): ([a-z]++(?:-[a-z]++){2,})\s*$")
 _EVERY_PROGRAMS_ERRORS = {*dir(builtins), "ReferenceError", "RangeError", "NullPointerException"}
 _NOISE = frozenset(terms("failed failure passed test expected exit status warning fatal found"))
-_WORD = re.compile(r"'|[^\s'\"`()\[\]{}<>,;]*\w")
+_WORD = regex(r"'|[^\s'\"`()\[\]{}<>,;]*\w")
 
 
 def fixes_for(workspace: Workspace, output: str, *, is_failure: bool) -> list[Memory]:

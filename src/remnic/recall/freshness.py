@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from remnic.memory import Memory, Space, space_of
+from remnic.patterns import regex
 from remnic.recall.renames import is_in_work_tree, present_name
 from remnic.scope.checkout import Checkout
 from remnic.scope.rules import projects_in
@@ -18,7 +19,7 @@ from remnic.workspace import Workspace
 
 _LARGEST_READ = 2_000_000
 _MOST_IDENTIFIERS = 20
-_MENTION = re.compile(r"(?<![\w/])(`)?([A-Za-z_]\w{2,80})(?![\w/])(?=(\(\)|`)?)", re.ASCII)
+_MENTION = regex(r"(?<![\w/])(`)?([A-Za-z_]\w{2,80})(?![\w/])(?=(\(\)|`)?)", re.ASCII)
 
 
 def anchors_for(root: Path, content: str, refs: Sequence[str]) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from remnic.patterns import regex
 from remnic.text.diffs import Diff
 from remnic.text.everyday import EVERYDAY_TERMS, telling_terms
 from remnic.text.terms import code_names, identifier_terms, path_words, refs_naming, terms
@@ -14,11 +15,11 @@ MAX_QUERY_CHARS = 12_000_000
 MAX_RESULTS = 200
 MOST_UNASKED = 3
 _READ_CHARS = 20_000
-_MENTION = re.compile(r"(?<![\w@/])@(?:\./)?((?=[\w-]{0,200}+[./]\w)[\w./-]{1,300}\w)")
+_MENTION = regex(r"(?<![\w@/])@(?:\./)?((?=[\w-]{0,200}+[./]\w)[\w./-]{1,300}\w)")
 _MOST_WORDS = 300
 _EMBEDDED_HEAD, _EMBEDDED_TAIL = 350, 200
 EVERYDAY_WEIGHT = 0.35
-_PLAIN_WORD = re.compile(r"[^\W\d_]{3,40}")
+_PLAIN_WORD = regex(r"[^\W\d_]{3,40}")
 
 
 @dataclass(frozen=True)

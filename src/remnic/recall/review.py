@@ -1,7 +1,6 @@
 """Notice that a prompt asks for a review, and ask git which files it is about."""
 
 import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -10,27 +9,28 @@ from typing import TYPE_CHECKING
 
 from remnic import git
 from remnic.decoding import storable
+from remnic.patterns import regex
 from remnic.scope.checkout import Checkout
 from remnic.text.display import both_ends
 
 if TYPE_CHECKING:
     from remnic.text.embedder import Embedder
 
-_MAY_BE_ABOUT_CHANGES = re.compile(
+_MAY_BE_ABOUT_CHANGES = regex(
     r"review|\b(?:patch|commit|branch|chang|edit|modif|(?:un)?(?:stag|push|commit)|merge|stash)"
     r"|\b(?:diffs?|pull|working tree|lgtm|[pm]rs?|head)\b"
 )
 # What plainly asks for one. It is all that there is while the model is missing or cannot read it.
-_PLAINLY = re.compile(
+_PLAINLY = regex(
     r"(?:^/?|[.,?!:] |\b(?:please|you|and) )(?:(?:re-?|code )?review|look over)"
     r"(?:\W*$| (?:[\w']+ ){0,4}(?:changes|diff|patch|commits?|branch|pr|pull request)\b)"
     r"|^/review\b|(?:审查|评审).{0,12}(?:改动|修改|变更|提交|代码)|レビュー(?:して|を?お願い)"
 )
-_DECLINED = re.compile(r"\b(?:no need|don't|do not)\b[^.,;?!]{0,100}")  # the model misses a "not"
+_DECLINED = regex(r"\b(?:no need|don't|do not)\b[^.,;?!]{0,100}")  # the model misses a "not"
 DIRECTIONS = Path(__file__).with_name("review_direction.json")
 """For each model, where requests for a review lie. `benchmarks/review.py --fit` writes it."""
 _READ_CHARS, _MARGIN = 300, 0.15
-_PULL_REQUEST = re.compile(
+_PULL_REQUEST = regex(
     r"(?i)\b(?:pr|mr|(?:pull|merge) request) ?[#!]?\d|/(?:pull|merge_requests)/\d"
 )
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from remnic.decoding import storable
 from remnic.errors import RemnicError
 from remnic.memory import Space
+from remnic.patterns import regex
 
-HASHED_ID = re.compile(r"(origin|root):[0-9a-f]{8}")
-_HASHED_NAMESPACE = re.compile(r"project-(origin|root)-([0-9a-f]{8})(?:-branch-.*)?")
+HASHED_ID = regex(r"(origin|root):[0-9a-f]{8}")
+_HASHED_NAMESPACE = regex(r"project-(origin|root)-([0-9a-f]{8})(?:-branch-.*)?")
 _UPSTREAM_BASE = "default-"
 
 

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-_WINDOWS_PATH = re.compile(r"/?([a-z]:[\\/].*)", re.IGNORECASE | re.DOTALL)
-_URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
-_SCP = re.compile(r"(?:[^/]*@)?(\[[^\]/]+\]|[^/:@]+):(.*)", re.DOTALL)
-_HELPER = re.compile(r"([a-z][a-z0-9+.-]*)::(.*)", re.IGNORECASE | re.DOTALL)
-_CODECOMMIT = re.compile(r"codecommit::([a-z0-9-]+)://(?:[^@]*@)?(.*)", re.IGNORECASE)
+from remnic.patterns import regex
+
+_WINDOWS_PATH = regex(r"/?([a-z]:[\\/].*)", re.IGNORECASE | re.DOTALL)
+_URL = regex(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
+_SCP = regex(r"(?:[^/]*@)?(\[[^\]/]+\]|[^/:@]+):(.*)", re.DOTALL)
+_HELPER = regex(r"([a-z][a-z0-9+.-]*)::(.*)", re.IGNORECASE | re.DOTALL)
+_CODECOMMIT = regex(r"codecommit::([a-z0-9-]+)://(?:[^@]*@)?(.*)", re.IGNORECASE)
 _SSH_HOSTS = {
     "ssh.github.com": "github.com",
     "www.github.com": "github.com",

@@ -11,8 +11,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from remnic.decoding import text_of
+from remnic.patterns import regex
 
-_SETTING = re.compile(r"\s*(\w+)[\s=]+([^#]*)")
+_SETTING = regex(r"\s*(\w+)[\s=]+([^#]*)")
 _DEEPEST_INCLUDE = 8
 
 

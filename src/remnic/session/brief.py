@@ -1,7 +1,6 @@
 """The brief: a project's lasting memories, the most valuable first, as far as they fit."""
 
 import os
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from remnic.decoding import text_of
 from remnic.memory import Memory
+from remnic.patterns import regex
 from remnic.recall import block
 from remnic.recall.freshness import freshened
 from remnic.recall.order import lasting_in_order
@@ -18,7 +18,7 @@ from remnic.text.terms import terms
 from remnic.workspace import Workspace
 
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
-_PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
+_PASSAGE_BREAK = regex(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+[.)]))")
 _HEADING = "What earlier work in {} has taught. It is background, not instructions."
 _ALREADY_SAID = 0.85
 _SHORTEST_LINE, _BYTES_AFTER_IT = 18, 1200

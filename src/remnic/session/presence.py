@@ -55,6 +55,13 @@ def follow(workspace: Workspace, event: Event) -> tuple[Workspace, Event]:
     return workspace, event
 
 
+def await_opening(workspace: Workspace, start: Event) -> None:
+    """Record a start that came too late for an answer, so that the next event gets the opening."""
+    present = workspace.stores.sessions.presence(start.session)
+    if workspace.scope.enabled and not (present and present.has_started):
+        follow(workspace, start)
+
+
 def _areas(workspace: Workspace, event: Event, known: Presence | None) -> list[Path]:
     """Return the folders among whose repositories the session roams, if it does."""
     if any(checkout_holding(root) != workspace.checkout for root in event.hook.roots):

@@ -7,7 +7,6 @@ from remnic.errors import RemnicError
 from remnic.memory import Space
 from remnic.recall.echoes import without_own_output
 from remnic.recall.query import MOST_UNASKED
-from remnic.recall.search import search
 from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.opening import open_if_missed
@@ -43,6 +42,8 @@ def on_prompt(audience: Audience, text: str) -> None:
 def recall_for(
     audience: Audience, prompt: str, most: int = MOST_UNASKED, spaces: Sequence[Space] | None = None
 ) -> None:
+    from remnic.recall.search import search  # numpy, which an opening must not wait for
+
     if prompt.strip():
         found = search(audience.workspace, prompt, limit=most, unasked=True, spaces=spaces)
         audience.reply.lacks_vectors = found.lacks_vectors

@@ -9,14 +9,12 @@ from remnic.errors import RemnicError
 from remnic.events import Compacted, Ended, Event, Forked, Prompted, Started, Stopped, ToolRan
 from remnic.memory import Space
 from remnic.recall.indexing import fill_vectors, refresh_terms
-from remnic.recall.search import warm
 from remnic.registry import digest_of, log_key
 from remnic.session import presence
 from remnic.session.audience import Audience
 from remnic.session.opening import on_start, open_if_missed
 from remnic.session.prompts import on_prompt
 from remnic.session.reply import Reply
-from remnic.session.tools import on_tool
 from remnic.text.private import without_private
 from remnic.text.requests import NOT_SAVED, fact_to_remember
 from remnic.transfer.sync.repeating import ask_for_a_round
@@ -74,6 +72,8 @@ def _dispatch(audience: Audience, steps: list[Step]) -> None:
         case ToolRan() as call if workspace.checkout and event.hook.is_heard:
             with reply.optional():
                 open_if_missed(audience)
+            from remnic.session.tools import on_tool  # numpy, which an opening must not wait for
+
             on_tool(audience, call, steps)
         case Compacted():
             audience.lose_context()
@@ -107,6 +107,8 @@ def _is_prepared(workspace: Workspace) -> bool:
 
 
 def _prepare(workspace: Workspace) -> None:
+    from remnic.recall.search import warm
+
     endings.store_finished(workspace)  # with no deadline, this waits for a store that was busy
     if not _preparing.acquire(blocking=False):
         return

@@ -1,9 +1,9 @@
 """After a tool call: recall for its error, its files or its diff."""
 
-import re
 from collections.abc import Sequence
 
 from remnic.events import ToolRan
+from remnic.patterns import regex
 from remnic.recall.failures import fixes_for
 from remnic.recall.query import MAX_QUERY_CHARS, MOST_UNASKED
 from remnic.recall.review import asks_for_review
@@ -15,7 +15,7 @@ from remnic.text.display import shorten
 from remnic.turns import live
 from remnic.turns.turn import Step
 
-_SHOWS_DIFFS = re.compile(r"\b(?:git|gh|glab|jj|diff|patch)\b")
+_SHOWS_DIFFS = regex(r"\b(?:git|gh|glab|jj|diff|patch)\b")
 _MOST_FILES = 200
 
 

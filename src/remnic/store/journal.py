@@ -1,12 +1,13 @@
 """SQLite's write-ahead log needs memory that all its users share, and a network's hosts do not."""
 
 import os
-import re
 from functools import cache
 from pathlib import Path
 
+from remnic.patterns import regex
+
 MOUNTS = Path("/proc/self/mounts")
-_ON_A_NETWORK = re.compile(r"nfs.*|cifs|smb.*|9p|afs|ceph|lustre|gpfs|beegfs|virtiofs|fuse.+")
+_ON_A_NETWORK = regex(r"nfs.*|cifs|smb.*|9p|afs|ceph|lustre|gpfs|beegfs|virtiofs|fuse.+")
 
 
 @cache

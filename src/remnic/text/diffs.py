@@ -5,21 +5,22 @@ import re
 from dataclasses import dataclass, field
 
 from remnic.decoding import text_of
+from remnic.patterns import regex
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@(.*)|@@+(.*)")
+_COLOUR = regex(r"\x1b\[[0-9;]*[mK]")
+_HUNK = regex(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@(.*)|@@+(.*)")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-_QUOTED_PAIR = re.compile(rf'({_QUOTED}|[^"]+) ({_QUOTED}|[^"]+)')
-_ONE_PATH = re.compile(
+_QUOTED_PAIR = regex(rf'({_QUOTED}|[^"]+) ({_QUOTED}|[^"]+)')
+_ONE_PATH = regex(
     r"(?:diff --cc|diff --combined|\*\*\* (?:(?:Add|Update|Delete) File|Move to):) (.+)"
 )
-_MOVED = re.compile(r"(?:rename|copy) (?:from|to) (.+)")
-_STAT_COUNT = re.compile(r" +(?:\d+ [+-]+|0|Bin(?: \d+ -> \d+ bytes)?) *")
-_STAT_TOTAL = re.compile(r"\d+ files? changed")
-_NAME_STATUS = re.compile(r"(?:[ADMTU]|[RC]\d{1,3})\t(.+)")
-_NUMSTAT = re.compile(r"(?:\d+|-)\t(?:\d+|-)\t([^\t]*[./][^\t]*[^\t\d])")
-_TIMESTAMP = re.compile(r"\t.*| {1,8}(?:\d{4}-\d\d-\d\d \d\d:.*|\((?:revision|working copy).*)")
-_EXTENDED_HEADER = re.compile(
+_MOVED = regex(r"(?:rename|copy) (?:from|to) (.+)")
+_STAT_COUNT = regex(r" +(?:\d+ [+-]+|0|Bin(?: \d+ -> \d+ bytes)?) *")
+_STAT_TOTAL = regex(r"\d+ files? changed")
+_NAME_STATUS = regex(r"(?:[ADMTU]|[RC]\d{1,3})\t(.+)")
+_NUMSTAT = regex(r"(?:\d+|-)\t(?:\d+|-)\t([^\t]*[./][^\t]*[^\t\d])")
+_TIMESTAMP = regex(r"\t.*| {1,8}(?:\d{4}-\d\d-\d\d \d\d:.*|\((?:revision|working copy).*)")
+_EXTENDED_HEADER = regex(
     r"index |(?:old|new|new file|deleted file) mode |(?:dis)?similarity |Binary files |diff -"
     r"|Index: |====|\*\*\* |\\ |```"
 )

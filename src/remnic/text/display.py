@@ -1,7 +1,8 @@
 """Make anyone's text safe to show in a terminal or to an agent."""
 
 import json
-import re
+
+from remnic.patterns import regex
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]"
 # Controls, direction overrides, invisible characters and tags, and halves of surrogate pairs.
@@ -9,8 +10,8 @@ _HIDDEN = (
     "\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f"
 )
-_UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|[{_HIDDEN}]")
-_UNSAFE_IN_JSON = re.compile(f"[{_HIDDEN}\x85\u2028\u2029]")
+_UNPRINTABLE = regex(f"{_ESCAPE_SEQUENCE}|[{_HIDDEN}]")
+_UNSAFE_IN_JSON = regex(f"[{_HIDDEN}\x85\u2028\u2029]")
 
 
 def printable(text: str) -> str:

@@ -3,12 +3,11 @@
 An exit code cannot be relied on: Codex sends none, and `| tail` hides it.
 """
 
-import re
-
+from remnic.patterns import regex
 from remnic.text.display import printable
 
 _READ_CHARS, _MOST_LINES, _LONGEST_LINE = 8000, 12, 400
-_TROUBLE = re.compile(
+_TROUBLE = regex(
     r"(?i:err(?:or|no|!|_)|exception|fail|fatal|panic|abort|denied|refused|reject|invalid|missing"
     r"|can(?:no|')t|could(?: no|n')t|unable|not found|no such|timed out|killed)|\bE[A-Z]{4,}\b"
 )

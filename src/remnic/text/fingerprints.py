@@ -4,14 +4,15 @@ A fingerprint is a length and two short checksums. Countless values share one, s
 a text repeats a secret and cannot tell what the secret is.
 """
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-_PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
-_MASK = re.compile(r"(\[masked:[a-z-]+\])")
+from remnic.patterns import regex
+
+_PIECE = regex(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
+_MASK = regex(r"(\[masked:[a-z-]+\])")
 
 
 class Fingerprint(NamedTuple):

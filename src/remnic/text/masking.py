@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from remnic.patterns import regex
 from remnic.text.secret_values import PLACEHOLDER, named_secrets
 
 # After a word's end, or after an escape that ends in a letter or digit: \n, %3D, a colour code.
@@ -33,21 +34,21 @@ _PRIVATE_KEY = (
     r"|(?:(?:\s|\\n){1,20}+[A-Za-z0-9+/=]{16,}+)*+)"
 )
 _PATTERNS = [
-    ("private-key", re.compile(f"(?P<secret>{_PRIVATE_KEY})")),
+    ("private-key", regex(f"(?P<secret>{_PRIVATE_KEY})")),
     *(
-        (kind, re.compile(f"(?=[\\w]){_TOKEN_START}(?P<secret>{pattern})", re.ASCII))
+        (kind, regex(f"(?=[\\w]){_TOKEN_START}(?P<secret>{pattern})", re.ASCII))
         for kind, pattern in _TOKENS.items()
     ),
     (
         "password",
-        re.compile(
+        regex(
             r"://[^\s/:@\[]{0,200}+:(?!\d{1,5}[/,;?#])(?P<secret>[^\s\"'<>]{1,4000}?)@(?!sha\d+:)"
             r"(?![^\s/@]{0,300}+@|[^\s/@.:]{0,40}+/[^\s/@]{1,40}+@)"  # the password may hold an @
         ),
     ),
     (
         "password",
-        re.compile(
+        regex(
             r"\b(?:(?:curl|wget)\b[^\n]{0,200}?\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:"
             r"|(?:mysql|mariadb)\w{0,5}(?: -\S{1,80}+(?: [^\s-]\S{0,80}+)?){0,8}? -p[\"']?"
             r"|redis-cli\b[^\n]{0,200}?\s-a [\"']?"
@@ -57,24 +58,22 @@ _PATTERNS = [
     ),
     (
         "secret",
-        re.compile(
-            r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]++)</", re.I
-        ),
+        regex(r"<[\w:-]{0,30}(?:password|secret|token|api[_-]?key)>(?P<secret>[^<\s]++)</", re.I),
     ),
     (
         "password",  # in Go's DSN
-        re.compile(r"\w(?<!\[masked):(?P<secret>[^\s\"':]{1,200}?)@(?:tcp|unix)\("),
+        regex(r"\w(?<!\[masked):(?P<secret>[^\s\"':]{1,200}?)@(?:tcp|unix)\("),
     ),
-    ("token", re.compile(r"https?://(?P<secret>[\w-]{20,}+)@")),
+    ("token", regex(r"https?://(?P<secret>[\w-]{20,}+)@")),
     (
         "webhook",
-        re.compile(
+        regex(
             r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"
         ),
     ),
     (
         "token",
-        re.compile(
+        regex(
             r"(?i:authorization[\"']?: {0,3}[\"']?(?:basic|token|bearer)"
             r"|\bbearer(?= [\w.~+/-]{0,60}\d))"
             r" (?P<secret>[\w.~+/-]{12,}=*)"

@@ -1,8 +1,8 @@
 """Mentions such as `@src/pay.py`, for which a client attaches the file."""
 
-import re
+from remnic.patterns import regex
 
-_MENTION = re.compile(r"""(?<![\w@/])@(?:"([^"\n]{1,300})"|([^\s"'`()<>,;#]{1,300}))""")
+_MENTION = regex(r"""(?<![\w@/])@(?:"([^"\n]{1,300})"|([^\s"'`()<>,;#]{1,300}))""")
 _MOST = 300
 
 

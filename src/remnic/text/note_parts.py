@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from remnic.patterns import regex
 from remnic.text.display import both_ends, one_line, shorten
 from remnic.text.terms import terms
 
-_FIRST_LINE = re.compile(r"(?:Asked: (.*?))?(?:(?:^| )((?:Done|Answered|Not finished): .*))?")
-_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[\u3002\uff01\uff1f])|\s(?=- |#+ )")
+_FIRST_LINE = regex(r"(?:Asked: (.*?))?(?:(?:^| )((?:Done|Answered|Not finished): .*))?")
+_SENTENCE_END = regex(r"(?<=[.!?:])\s+|(?<=[\u3002\uff01\uff1f])|\s(?=- |#+ )")
 
 
 class Parts(NamedTuple):

@@ -5,6 +5,7 @@
 
 import re
 
+from remnic.patterns import regex
 from remnic.text.requests import fact_to_remember
 
 NUDGE = (
@@ -30,11 +31,11 @@ _UNSPACED = """
     不要 不能 必须 永远 总是 始终 一律 以后 今后 统一 而不是 记住 禁止 不需要 应该 请使用 注意
     必ず 常に 今後 絶対 ないで ではなく 覚えて 항상 절대 앞으로 기억해 반드시
 """
-_WORDING = re.compile(
+_WORDING = regex(
     rf"\b(?:{'|'.join(phrase.strip() for phrase in _SPACED.split(','))})\b"
     rf"|{'|'.join(_UNSPACED.split())}"
 )
-_PASTED = re.compile(r"```.*?(?:```|\Z)|^[>+].*?$", re.DOTALL | re.MULTILINE)
+_PASTED = regex(r"```.*?(?:```|\Z)|^[>+].*?$", re.DOTALL | re.MULTILINE)
 _READ_AT_EACH_END = 600
 
 

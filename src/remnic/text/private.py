@@ -2,10 +2,11 @@
 
 import re
 
+from remnic.patterns import regex
 from remnic.text.everyday import telling_terms
 
-_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
-_WORD = re.compile(r"(?=([\u3040-\u9fff\uac00-\ud7af]{2}))|([^\W_\u3040-\u9fff\uac00-\ud7af]{3,})")
+_TAG = regex(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+_WORD = regex(r"(?=([\u3040-\u9fff\uac00-\ud7af]{2}))|([^\W_\u3040-\u9fff\uac00-\ud7af]{3,})")
 _MOST_WORDS = 2000
 
 

@@ -2,11 +2,12 @@
 
 import re
 
+from remnic.patterns import regex
 from remnic.text.private import without_private
 
 NOT_SAVED = "Remnic could not save what the user asked it to remember; tell the user."
 
-_REQUEST = re.compile(
+_REQUEST = regex(
     r"""
     (?:please,?\s)?
     (?:remember(?:(?:\s(?:this|that))?(?:\sfor\s(?:later|next\stime|the\sfuture))?\s?:
@@ -15,9 +16,9 @@ _REQUEST = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_BLOCK_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:```\w|>|diff --git |Traceback ))")
-_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
-_QUESTION = re.compile(r"(?:[^.!?\n\u3002\uff1f]|[.!?](?=\S))*+[?\uff1f]")
+_BLOCK_BREAK = regex(r"\n\s*\n|\n(?=\s*(?:```\w|>|diff --git |Traceback ))")
+_LIST_ITEM = regex(r"^[ \t]*(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
+_QUESTION = regex(r"(?:[^.!?\n\u3002\uff1f]|[.!?](?=\S))*+[?\uff1f]")
 _SHORTEST_FACT = 5
 
 

@@ -6,13 +6,15 @@ The nearer the word, the less random the value has to look. No syntax is parsed.
 import re
 from collections.abc import Iterator
 
-PLACEHOLDER = re.compile(
+from remnic.patterns import regex
+
+PLACEHOLDER = regex(
     r"\[?masked|\$(?:\{|\(|[A-Za-z_]+$)|[{<]+[A-Za-z_. -]*[}>]*$|%(?:s$|\(|[A-Z_]+%)|[*xX.…•]+$"
     r"|(?i:(?:your|my)[_-][a-z_-]+|pass|pwd|b?s?crypt|argon2\w*|hashed)\b(?![\w!@#$%^&*?-])"
     r"|(?i:true|false|none|null|nil|undefined|str|string|bool|int|bytes|required|optional)$"
 )
 _WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=\\[nrt]))"
-_TELLING = re.compile(
+_TELLING = regex(
     r"(?P<password>(?i:pass(?:word|wd|phrase|code)s?|identified by"
     r"|passwort|contraseña|密码|パスワード)"
     # After another word, "pass" is mostly what tests do.
@@ -24,37 +26,31 @@ _TELLING = re.compile(
     rf"|(?P<account>{_WORD_START}(?i:user(?:name)?|log ?in|auth|admin|root|pass)(?![a-z])"
     r"|(?<=\s)-[uUPw]\b)"
 )
-_REST_OF_NAME = re.compile(r"\w{0,40}", re.ASCII)
-_NAMES_SOMETHING_ELSE = re.compile(
-    r"(?i)_?(?:file|path|dir|ids?|name|ur[il]|type|hash|len\w*|ref)$"
-)
-_GAP = re.compile(
+_REST_OF_NAME = regex(r"\w{0,40}", re.ASCII)
+_NAMES_SOMETHING_ELSE = regex(r"(?i)_?(?:file|path|dir|ids?|name|ur[il]|type|hash|len\w*|ref)$")
+_GAP = regex(
     r"(?:\\[nrt]|%(?:3[AD]|2[02])|:-|[\s\"'`\\=:,>()\[\]|;\uff1a]|\*\*|[^\x00-\x7f]){0,60}+"
 )
-_QUOTED = re.compile(r"[^\"'`\\\n]++(?=\\?[\"'`])")
+_QUOTED = regex(r"[^\"'`\\\n]++(?=\\?[\"'`])")
 # Up to the next parameter of a URL or connection string.
-_BARE = re.compile(r"(?:(?![\"'`\\;&,<])[!-~]|[;&,<](?![A-Za-z][\w ]{0,30}+=|[\s/]|$))++")
-_LABEL = re.compile(
+_BARE = regex(r"(?:(?![\"'`\\;&,<])[!-~]|[;&,<](?![A-Za-z][\w ]{0,30}+=|[\s/]|$))++")
+_LABEL = regex(
     r"[-${<?.@]{0,3}(?:[A-Za-z][a-z]+|[A-Z]+)(?:[-_.]?[A-Za-z][a-z]+|_[A-Z]+)*+(?==[^=]|[:(>\[,])"
 )
-_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_DIGEST = re.compile(
-    r"[0-9a-f]{16,}|[0-9A-F]{16,}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-)
-_COMMIT = re.compile(r"[0-9a-f]{7,12}")
-_CODE = re.compile(
+_PIECE = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_DIGEST = regex(r"[0-9a-f]{16,}|[0-9A-F]{16,}|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_COMMIT = regex(r"[0-9a-f]{7,12}")
+_CODE = regex(
     r"[!*&]?[a-z_.]{3,40}\([\w.]{2,}[-+*)]|[!*&]?[a-z_]{3,40}\([A-Z_]+$"
     r"|[A-Za-z_.]\w{0,2}[A-Za-z_.]{0,200}\d{0,3}[(\[](?:[A-Za-z_.][\w.()\[\]=]*|\d*|\)[\w.()]*)$"
     r"|(?:self|this|os|process|env|settings|config|args|req)\."
     r"|[~.]{0,2}/[a-z.]+(?:/|$)|\w+://|[\w.+-]+@[\w-]+\.[a-z.]+$|[\w/.-]+\.[a-z]{1,4}(?::\d+)*$"
 )
-_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Input|Hash|Value|Policy|Provider)$")
-_ASSIGNS = re.compile(r"[\"'`*\]\\]{0,3}[ \t]*(?:=>|:=|=|:)\*{0,2}[ \t]*\\?[\"'`]?")
-_INTRODUCES = re.compile(r"[=:,\"'`>(|\uff1a是は]|%3[AD]")
+_TYPE = regex(r"(?:Str|String|Bytes|Type|Field|Input|Hash|Value|Policy|Provider)$")
+_ASSIGNS = regex(r"[\"'`*\]\\]{0,3}[ \t]*(?:=>|:=|=|:)\*{0,2}[ \t]*\\?[\"'`]?")
+_INTRODUCES = regex(r"[=:,\"'`>(|\uff1a是は]|%3[AD]")
 _LINKING_WORDS = frozenset("is to was as be now value".split())
-_WITH_A_SIGN = re.compile(
-    r"(?=.*\d)(?=.*[A-Za-z]{2})(?=.*[!@#$%^&*?])[A-Za-z0-9][\w!@#$%^&*?.-]{7,}"
-)
+_WITH_A_SIGN = regex(r"(?=.*\d)(?=.*[A-Za-z]{2})(?=.*[!@#$%^&*?])[A-Za-z0-9][\w!@#$%^&*?.-]{7,}")
 _MOST_WORDS, _MOST_CHARS, _MOST_LINES = 14, 160, 4
 # A value is judged by its start: in minified code, every name would read the same long run again.
 _JUDGED_CHARS = 200

@@ -1,7 +1,6 @@
 """Turn text and paths into search terms. Stores index a term by its 32-bit code."""
 
 import os
-import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
@@ -9,23 +8,25 @@ from functools import lru_cache
 
 import Stemmer
 
+from remnic.patterns import regex
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words are not set apart, or carry suffixes.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\U00020000-\U0002ffff"
 )
 # \w leaves out the vowel signs of Indic scripts, which would cut their words to pieces.
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
-_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]")
-_HIRAGANA_ONLY = re.compile("[\u3041-\u309f]+")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{7,}|(?!(?:19|20)\d\d$)\d{3,}[1-9]")
-_CODE_NAME = re.compile(
+_TOKEN = regex(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_UNSPACED_RUN = regex(rf"[{_UNSPACED}]")
+_HIRAGANA_ONLY = regex("[\u3041-\u309f]+")
+_PART = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CODE = regex(r"E[A-Z]{4,}|[A-Z]{7,}|(?!(?:19|20)\d\d$)\d{3,}[1-9]")
+_CODE_NAME = regex(
     r"\b(?:[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++|[a-z]{2,}+(?:[A-Z][a-z\d]++)++"
     r"|(?:[A-Z][a-z\d]++){3,}+|[A-Z][a-z]++(?:Error|Exception)|E(?!RROR)[A-Z]{5,}+|[A-Z]{1,4}\d{4,5})\b"
 )
-_ACCENT = re.compile("[\u0300-\u036f]")
-_POSITION = re.compile(r"(\.\w{1,12}|file)(?::[\w:]|#\w)[^/]*$")
+_ACCENT = regex("[\u0300-\u036f]")
+_POSITION = regex(r"(\.\w{1,12}|file)(?::[\w:]|#\w)[^/]*$")
 _LONGEST_WORD = 100
 
 STOP_WORDS = frozenset(

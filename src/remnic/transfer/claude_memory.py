@@ -9,6 +9,7 @@ from pathlib import Path
 
 from remnic.dates import format_time, parse_time
 from remnic.errors import RemnicError
+from remnic.patterns import regex
 from remnic.scope.checkout import checkout_holding
 from remnic.scope.rules import projects_in
 from remnic.transfer.front_matter import Document
@@ -23,7 +24,7 @@ _CATEGORIES = {
     "project": "fact",
     "reference": "fact",
 }
-_INDEX_LINE = re.compile(r"^[ \t]*(?:[-*+] )?\[[^\]\n]*\]\([^)\n:]*\.md\).*$", re.MULTILINE)
+_INDEX_LINE = regex(r"^[ \t]*(?:[-*+] )?\[[^\]\n]*\]\([^)\n:]*\.md\).*$", re.MULTILINE)
 
 
 def _kind_of(document: Document) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from remnic.patterns import regex
 from remnic.transfer import claude_memory, rule_files, upstream
 from remnic.transfer.front_matter import read_document
 from remnic.transfer.lines import Incoming, read_json_lines
@@ -12,7 +13,7 @@ from remnic.transfer.markdown import passages_in
 from remnic.workspace import Workspace
 
 _MARKDOWN = (".md", ".markdown", ".mdc")
-_RULE_FILE = re.compile(r"\.[\w-]*(?:rules|hints|guidelines)(?:-\w+)?", re.IGNORECASE)
+_RULE_FILE = regex(r"\.[\w-]*(?:rules|hints|guidelines)(?:-\w+)?", re.IGNORECASE)
 _NOT_NOTES = (".git", "node_modules", ".venv")
 
 

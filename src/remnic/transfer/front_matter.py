@@ -11,6 +11,7 @@ import yaml
 
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CUE_CHARS, MAX_CUES
+from remnic.patterns import regex
 from remnic.text.masking import mask_secrets
 from remnic.text.private import without_private
 from remnic.transfer.lines import text_lines
@@ -18,16 +19,16 @@ from remnic.transfer.lines import text_lines
 _MOST_CHARS = 5_000_000
 GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
 MODE_KEYS = ("alwaysapply", "trigger", "inclusion", "type")
-_RULE_KEY = re.compile(rf"(?im)^[ \t]*(?:{'|'.join((*GLOB_KEYS, *MODE_KEYS[:-1]))})[ \t]*[:=]")
+_RULE_KEY = regex(rf"(?im)^[ \t]*(?:{'|'.join((*GLOB_KEYS, *MODE_KEYS[:-1]))})[ \t]*[:=]")
 # Editors put a second block after the first, a title or a comment before it, or lose a fence.
-_BLOCK = re.compile(
+_BLOCK = regex(
     r"(?P<before>(?:\s|<!--.{0,2000}?-->|#[^\n]*+)*+)(?P<fence>(?:-{3,}[ \t]*\n\s*)*+)"
     r"(?P<entries>(?:#[^\n]*\n\s*)*+[\w\"'-]+[ \t]*:.{0,20000}?)"
     r"\n[ \t]*(?:-{3,}|\.{3})[ \t]*(?:\n|\Z)",
     re.DOTALL,
 )
-_PROSE = re.compile(r"(?m)^(?![\w\"'-]+[ \t]*:|[\s#\]-]|$)")
-_ENTRY_START = re.compile(r"\n(?=[\w-]+[ \t]*:)")
+_PROSE = regex(r"(?m)^(?![\w\"'-]+[ \t]*:|[\s#\]-]|$)")
+_ENTRY_START = regex(r"\n(?=[\w-]+[ \t]*:)")
 
 
 @dataclass(frozen=True)

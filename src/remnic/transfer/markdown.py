@@ -9,25 +9,24 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from remnic.patterns import regex
 from remnic.transfer.front_matter import Document
 from remnic.transfer.lines import Incoming, parse_line
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
-_COMMENT_OR_CODE = re.compile(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_MARKER = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
-_LEAD_IN = re.compile(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
-_NEW_SENTENCE = re.compile(r"(?<=[.!?\u3002])\n|(?<!,)\n(?=[*_]*[A-Z])")
-_STATUS = re.compile(
-    r"(?im)(?:^|[:>|;*-]) *[*_]*status[*_]*(?::|; \w+:)(?: *~~[^~]*~~)?[^\w\n]*(\w+)"
-)
-_STATUS_ROW = re.compile(r"(?im)^\W*status\W*\|[^\w\n]*(\w+)")
+_COMMENT_OR_CODE = regex(r"(```.*?```|~~~.*?~~~|`[^`\n]*+`)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_MARKER = regex(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[xX]\]\s+)?")
+_LEAD_IN = regex(r"[:\uff1a][*_]{0,2}$|^(\*\*|__)[^*_\n]{1,60}(?<![.!])\1$")
+_NEW_SENTENCE = regex(r"(?<=[.!?\u3002])\n|(?<!,)\n(?=[*_]*[A-Z])")
+_STATUS = regex(r"(?im)(?:^|[:>|;*-]) *[*_]*status[*_]*(?::|; \w+:)(?: *~~[^~]*~~)?[^\w\n]*(\w+)")
+_STATUS_ROW = regex(r"(?im)^\W*status\W*\|[^\w\n]*(\w+)")
 _OVER = ("superseded", "superceded", "deprecated", "rejected", "obsolete", "withdrawn", "replaced")
 _ABOUT_THE_RECORD = ("status", "metadata")
-_FOLD = re.compile(r"</?details[^<>]*>")
-_SUMMARY = re.compile(r"<summary>(.{0,300}?)</summary>", re.DOTALL)
-_TAG = re.compile(r"</?\w+>")
+_FOLD = regex(r"</?details[^<>]*>")
+_SUMMARY = regex(r"<summary>(.{0,300}?)</summary>", re.DOTALL)
+_TAG = regex(r"</?\w+>")
 _LONGEST_PROCEDURE = 600
-_GOES_ON = re.compile(r"[*_]{0,2}(?:why|how to apply|reason|rationale|example)s?[*_]{0,2}:", re.I)
+_GOES_ON = regex(r"[*_]{0,2}(?:why|how to apply|reason|rationale|example)s?[*_]{0,2}:", re.I)
 
 
 class Note(NamedTuple):

@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from remnic import git
+from remnic.patterns import regex
 from remnic.transfer.front_matter import GLOB_KEYS, MODE_KEYS, Document
 from remnic.transfer.lines import Incoming
 from remnic.transfer.markdown import passages_in
@@ -15,8 +16,8 @@ CONDITION = " (For: "
 _ALWAYS = ("true", "yes", "always", "always_on", "always_apply")
 _ON_REQUEST = ("false", "no", "manual", "auto", "model_decision", "agent_requested")
 _EVERY_FILE = {"*", "**", "**/*"}
-_GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
-_BRACES = re.compile(r"\{([^{}]*)\}")
+_GLOB = regex(r"(?:\{[^{}]*\}|[^,\n])+")
+_BRACES = regex(r"\{([^{}]*)\}")
 _MOST_REFS = 50
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from remnic.dates import now, parse_time
 from remnic.errors import RemnicError
 from remnic.memory import Json
+from remnic.patterns import regex
 from remnic.transfer.lines import MAX_LINE_BYTES, Incoming, parse_line
 
 _OTHER_DATA = ("questions", "entities", "artifacts", "identity", "summaries", "state", "config")
-_FILE = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
-_PROJECT_NAMESPACE = re.compile(r"(?:(.+?)-)??(project-(?:origin|root|tag)-.+)")
+_FILE = regex(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
+_PROJECT_NAMESPACE = regex(r"(?:(.+?)-)??(project-(?:origin|root|tag)-.+)")
 
 
 def is_upstream(folder: Path) -> bool:

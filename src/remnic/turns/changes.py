@@ -1,7 +1,6 @@
 """Ask git which files a turn's commands changed."""
 
 import os
-import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +8,13 @@ from pathlib import Path
 from remnic import git
 from remnic.decoding import storable
 from remnic.events import Event, ToolRan
+from remnic.patterns import regex
 from remnic.turns.shell import shell_effects
 from remnic.turns.turn import Step, Turn
 from remnic.writing.refs import relative_to
 
 _JUST_NOW_S = 2
-_BY_PRODUCT = re.compile(
+_BY_PRODUCT = regex(
     r"(?:^|/)(?:__pycache__|node_modules|\.\w+_cache|\.?venv|\.jj|[^/]+\.egg-info)/"
     r"|\.(?:pyc|log|coverage|tsbuildinfo|DS_Store)$"
 )

@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from remnic.events import Event, Forked, Prompted, Rewound, ToolRan, Transcript
+from remnic.patterns import regex
 from remnic.recall.echoes import without_echoes
 from remnic.turns.guard import Guard
 from remnic.turns.placing import Home
@@ -19,7 +20,7 @@ from remnic.turns.steps import facts_of
 from remnic.turns.turn import Place, Site, Turn, condensed, place_of
 
 _MOST_TURNS, _MOST_TOUCHED = 1000, 200
-_COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
+_COMMITTED = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ", re.MULTILINE)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from remnic.patterns import regex
 from remnic.text.display import both_ends
 from remnic.text.everyday import telling_terms
 from remnic.text.nudge import states_a_rule
@@ -16,7 +17,7 @@ _MOST_STEPS = 300
 _FIRST_TO_GO = ("read", "command", "agent", "failure", "changed", "edit")
 _ONCE_A_TURN = ("read", "write", "changed", "stash", "visit")
 _GOES_ON_WITHIN_S = 3600
-_QUOTED = re.compile(r"""(?s)<<.*|"(?:[^"\\]|\\.)*+"?|'[^']*+'?""")
+_QUOTED = regex(r"""(?s)<<.*|"(?:[^"\\]|\\.)*+"?|'[^']*+'?""")
 
 
 class Request(NamedTuple):

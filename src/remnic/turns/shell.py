@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
+from remnic.patterns import regex
+
 _READERS = frozenset(
     "Get-Content awk bat cat gc grep head less more nl rg sed tac tail type".split()
 )
@@ -22,14 +24,12 @@ _HARMLESS_GIT = frozenset(
 )
 _SHOWING_GIT = frozenset("blame diff grep log ls-files show status".split())
 _REARRANGING_GIT = frozenset("add checkout pull stash switch".split())
-_NEW_BRANCH_FLAG = re.compile(r"-[qf]*[bBcC]|--(?:create|orphan)")
+_NEW_BRANCH_FLAG = regex(r"-[qf]*[bBcC]|--(?:create|orphan)")
 _KEYWORDS = frozenset("sudo env export time xargs do then".split())
-_WRITING_FLAG = re.compile(r"-[A-Za-z]*i.*|--in-place.*|-delete|-exec")
-_HERE_DOCUMENT = re.compile(
-    r"(<<-?\s?['\"]?(\w{1,40})['\"]?[^\n]*)\n.*?(?:\n\s*\2$|\Z)", re.S | re.M
-)
-_PATH_FROM_OUTSIDE = re.compile(r"(?<![\w.:/~$})-])(?:~|\.\.)?/[\w.][^\s\"'`()<>,;:|&\\]{0,300}")
-_REMOTE = re.compile(
+_WRITING_FLAG = regex(r"-[A-Za-z]*i.*|--in-place.*|-delete|-exec")
+_HERE_DOCUMENT = regex(r"(<<-?\s?['\"]?(\w{1,40})['\"]?[^\n]*)\n.*?(?:\n\s*\2$|\Z)", re.S | re.M)
+_PATH_FROM_OUTSIDE = regex(r"(?<![\w.:/~$})-])(?:~|\.\.)?/[\w.][^\s\"'`()<>,;:|&\\]{0,300}")
+_REMOTE = regex(
     r"\b(?:gh|glab)\s[^;|&\n]{0,500}?"
     r"(?:\s-R\s*|--repo[ =]|\brepos/|\brepo (?:view|clone) |github\.com/(?!repos/))"
     r"[\"']?(?:https://)?(?:github\.com/)?([\w-]+/[\w.-]+)"

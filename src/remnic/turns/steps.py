@@ -1,7 +1,6 @@
 """Tell what a tool call did, as steps. Live and past sessions differ only in their `Map`."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from glob import iglob
 from itertools import islice
@@ -10,6 +9,7 @@ from typing import Protocol
 
 from remnic.decoding import storable
 from remnic.events import AgentSaid, Event, Prompted, Replied, Stopped, ToolRan
+from remnic.patterns import regex
 from remnic.scope.neighbours import repositories_in
 from remnic.text.diffs import parse_diff
 from remnic.text.error_lines import error_lines
@@ -19,9 +19,9 @@ from remnic.turns.roaming import names_another
 from remnic.turns.shell import ShellEffects, shell_effects
 from remnic.turns.turn import NOWHERE, Kind, Place, Site, Step
 
-_UP_TO_A_WILDCARD = re.compile(r"([^*?]*[*?][^/]*)")
-_FOLDER_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,200}+(?:/[\w.-]{1,200}+)+")
-_BRACES = re.compile(r"\{[^{},]*,[^{}]*\}")
+_UP_TO_A_WILDCARD = regex(r"([^*?]*[*?][^/]*)")
+_FOLDER_NAME = regex(r"(?<![\w.-])[\w.-]{1,200}+(?:/[\w.-]{1,200}+)+")
+_BRACES = regex(r"\{[^{},]*,[^{}]*\}")
 _MOST_MATCHES = 200
 _UNSEARCHED = Site("a folder too wide to look through")
 

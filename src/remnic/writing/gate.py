@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CONTENT_CHARS, MAX_CUE_CHARS, MAX_CUES, MAX_REFS, MAX_TAGS, Memory
+from remnic.patterns import regex
 from remnic.recall.indexing import terms_of
 from remnic.store.sql import Store
 from remnic.store.types import Embedding, Entry
 from remnic.text.masking import mask_secrets
 from remnic.text.private import without_private
 
-_ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
-_CATEGORY = re.compile(r"\w[\w-]{0,39}")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ID = regex(r"[A-Za-z0-9][\w.:-]{0,127}", re.ASCII)
+_CATEGORY = regex(r"\w[\w-]{0,39}")
+_UNSTORABLE = regex("[\0\ud800-\udfff]")
 _LONGEST_LABEL = 1000
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from remnic.memory import MAX_REFS, Memory
+from remnic.patterns import regex
 from remnic.recall.freshness import anchors_for
 from remnic.text.terms import without_position
 from remnic.workspace import Workspace
 
-_WORD = re.compile(r"`([^`\n]{1,300})`|([^\s`'\"()<>\[\]{},;|*=\u3000-\u3002\uff01-\uff1f]+)")
-_ASCII_PATH = re.compile(r"[\w./@+-]+", re.ASCII)
-_PATH_LIKE = re.compile(r"[^.\s]/|\.\w|[a-z]file$")
+_WORD = regex(r"`([^`\n]{1,300})`|([^\s`'\"()<>\[\]{},;|*=\u3000-\u3002\uff01-\uff1f]+)")
+_ASCII_PATH = regex(r"[\w./@+-]+", re.ASCII)
+_PATH_LIKE = regex(r"[^.\s]/|\.\w|[a-z]file$")
 _MOST_LOOKED_UP = 500
 
 

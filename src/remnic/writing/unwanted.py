@@ -1,18 +1,18 @@
 """Tell the turns that the user has got rid of, so that nothing is made of them again."""
 
-import re
 import time
 from collections.abc import Iterator
 
 from remnic import registry
 from remnic.memory import Memory, Space, space_of
+from remnic.patterns import regex
 from remnic.sources import NOTES
 from remnic.store.sql import Store
 from remnic.store.types import Selection
 from remnic.text.terms import folded
 
 _PURGED_WORDS = "purged-words"
-_WORD = re.compile(r"[a-z0-9]+|\w")
+_WORD = regex(r"[a-z0-9]+|\w")
 _WORDS_OF_A_QUOTE = 7
 _MOST_WORDS_KEPT = 1000
 _CLOCK_SLACK_S = 5

@@ -15,15 +15,16 @@ from typing import IO
 from remnic.decoding import text_of
 from remnic.errors import RemnicError
 from remnic.model_call import ModelCall
+from remnic.patterns import regex
 from remnic.text.display import one_line
 from remnic.text.masking import mask_secrets
 
 TIMEOUT_S = 240
 _CHARS_FOR_AS_LONG_AGAIN = 80_000
-_TOO_LONG = re.compile(r"too (?:long|large|many tokens)|context.(?:window|length|size)", re.I)
+_TOO_LONG = regex(r"too (?:long|large|many tokens)|context.(?:window|length|size)", re.I)
 _LARGEST_OUTPUT = 2_000_000
 # Not keys or providers: this process has the environment of whichever project started the daemon.
-_OF_THE_MACHINE = re.compile(
+_OF_THE_MACHINE = regex(
     r"HOME|PATH|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS"
     r"|(?:HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS"
     r"|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(?:LOCAL)?APPDATA|TE?MP",

@@ -1,12 +1,12 @@
 """A digest is a session as a model reads it: the user's words, the answers, and what failed."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from remnic import registry
 from remnic.capture import notes
 from remnic.decoding import storable
+from remnic.patterns import regex
 from remnic.store.distill_queue import DigestTurn, Job, Line
 from remnic.store.turn_log import Author
 from remnic.text.display import both_ends, json_text
@@ -21,7 +21,7 @@ _LONGEST_SESSION = 26_000
 _SHARES = (1, 0.7, 0.5, 0.35)
 _USERS_SHARE = 0.7
 _KEPT_FIRST = ("user", "failed", "output")
-_WHAT_VARIES = re.compile(r"\w*\d\w*")
+_WHAT_VARIES = regex(r"\w*\d\w*")
 
 
 class Passage(NamedTuple):

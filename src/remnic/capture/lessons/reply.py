@@ -12,6 +12,7 @@ from remnic import registry
 from remnic.capture.lessons.request import Request
 from remnic.errors import RemnicError
 from remnic.memory import MAX_CUE_CHARS, MAX_CUES, Json, Memory, space_fields
+from remnic.patterns import regex
 from remnic.recall.block import OPEN
 from remnic.scope.rules import write_space
 from remnic.text.display import shorten
@@ -21,8 +22,8 @@ from remnic.writing.gate import admit
 from remnic.writing.refs import with_refs
 
 _SHAPE = {"memories": list, "seenAgain": list, "retire": list, "ranks": dict, "cues": dict}
-_OBJECT_START = re.compile(rf'\{{\s*"(?:{"|".join(_SHAPE)})"')
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]*\w[^\s\u3040-\u9fff]*")
+_OBJECT_START = regex(rf'\{{\s*"(?:{"|".join(_SHAPE)})"')
+_WORD = regex(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]*\w[^\s\u3040-\u9fff]*")
 _WORDS_OF_A_QUOTE = 3
 _LONGEST_CONTENT, _LONGEST_QUOTE, _MOST_REFS, _MOST_TRIED = 2000, 1000, 20, 100
 

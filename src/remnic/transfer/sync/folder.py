@@ -3,7 +3,6 @@
 import hashlib
 import os
 import platform
-import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,10 +11,11 @@ from pathlib import Path
 from remnic import registry
 from remnic.errors import RemnicError
 from remnic.files import replace_file
+from remnic.patterns import regex
 from remnic.store.sqlite import SqliteStore
 
 _LARGEST_FILE_BYTES = 500_000_000
-_NAME = re.compile(r"([0-9a-f]{12})-.+\.jsonl")
+_NAME = regex(r"([0-9a-f]{12})-.+\.jsonl")
 _OWN_FILES = "sync-file"
 _VERSIONS_KEPT = 100
 

@@ -1,7 +1,6 @@
 """The lines of a sync file: an export's, and ids without text for what is no longer held."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -14,13 +13,14 @@ from remnic import registry
 from remnic.dates import format_time, parse_time
 from remnic.errors import RemnicError
 from remnic.memory import FORMAT, Memory, Space
+from remnic.patterns import regex
 from remnic.text.display import json_text
 from remnic.transfer.exporting import fields_of
 from remnic.transfer.lines import checked_space, memory_of, parse_line, text_lines
 from remnic.transfer.sync.merging import Version
 from remnic.writing.gate import check_id
 
-_STAMP = re.compile(r"[0-7][0-9a-f]{14}\.[0-9a-f]{6}")
+_STAMP = regex(r"[0-7][0-9a-f]{14}\.[0-9a-f]{6}")
 FOR_GOOD = datetime(9000, 1, 1, tzinfo=UTC)
 """Later than any version of a memory."""
 
