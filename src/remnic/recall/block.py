@@ -55,6 +55,8 @@ def entry(scope: Scope, memory: Memory, text: str = "", *more: str) -> str:
 
 
 def short_entry(scope: Scope, memory: Memory) -> str:
+    if memory.source == "distilled" and not (memory.always or memory.stale):
+        return f"{bare_entry(scope, memory)} (distilled)"
     return entry(scope, memory, in_short(memory.content) if memory.source in NOTES else "")
 
 

@@ -32,12 +32,7 @@ def echoes(workspace: Workspace, text: str) -> dict[str, Memory]:
 
 def _start_of(line: str) -> str:
     """Return a recalled line up to its first cut, or its labels."""
-    return (
-        _LABELS.sub("", line.strip())
-        .partition("…")[0]
-        .rstrip()
-        .partition(" (distilled from the")[0]
-    )
+    return _LABELS.sub("", line.strip()).partition("…")[0].rstrip().partition(" (distilled")[0]
 
 
 def without_own_output(workspace: Workspace, text: str) -> str:

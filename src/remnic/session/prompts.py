@@ -10,6 +10,8 @@ from remnic.recall.query import MOST_UNASKED
 from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.opening import open_if_missed
+from remnic.sources import NOTES
+from remnic.text.diffs import parse_diff
 from remnic.text.display import printable, shorten
 from remnic.text.nudge import NUDGE, may_be_lasting
 from remnic.text.private import without_private
@@ -48,7 +50,10 @@ def recall_for(
         found = search(audience.workspace, prompt, limit=most, unasked=True, spaces=spaces)
         audience.reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
-        audience.show(found.memories, "prompt", reasons=reasons)
+        # Notes that are like a prompt are mostly like each other. A review may need several.
+        notes = [memory for memory in found.memories if memory.source in NOTES]
+        spare = [] if parse_diff(prompt[:200_000]).files else notes[1:]
+        audience.show([m for m in found.memories if m not in spare], "prompt", reasons=reasons)
 
 
 def nudge(audience: Audience, line: str) -> None:

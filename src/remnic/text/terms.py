@@ -1,6 +1,7 @@
 """Turn text and paths into search terms. Stores index a term by its 32-bit code."""
 
 import os
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
@@ -49,8 +50,15 @@ _stem = Stemmer.Stemmer("english", 0).stemWord
 
 def terms(text: str) -> list[str]:
     """Return stemmed words, identifiers whole and in parts, and CJK as character pairs."""
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
+    tokens = _tokens(text)
     return [term for token in tokens for term in _terms_of(token)]
+
+
+def _tokens(text: str) -> list[str]:
+    """The pattern for all scripts takes longer to compile than most commands take to run."""
+    if text.isascii():
+        return re.findall(r"\w+", text)
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text))
 
 
 def identifier_terms(text: str) -> set[str]:
@@ -58,7 +66,7 @@ def identifier_terms(text: str) -> set[str]:
     shouted = text.isupper() and " " in text.strip()
     return {
         found[0]
-        for token in set(_TOKEN.findall(unicodedata.normalize("NFKC", text)))
+        for token in set(_tokens(text))
         if (is_identifier(token) or (_CODE.fullmatch(token) and not shouted))
         and (found := _terms_of(token))
     }
@@ -75,7 +83,7 @@ def is_identifier(token: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _terms_of(token: str) -> tuple[str, ...]:
-    if _UNSPACED_RUN.match(token):
+    if not token.isascii() and _UNSPACED_RUN.match(token):
         pairs = [token[i : i + 2] for i in range(max(1, len(token) - 1))]
         # Japanese writes its grammar in hiragana, so such pairs are its stop words.
         return tuple(p for p in pairs if p not in STOP_WORDS and not _HIRAGANA_ONLY.fullmatch(p))
