@@ -1,4 +1,4 @@
-"""Measure masking's two error rates. docs/security.md has the method."""
+"""Measure masking's two error rates. docs/figures.md has the method."""
 
 import argparse
 import base64

@@ -1,4 +1,4 @@
-"""Measure recall on a set with memories.jsonl and queries.jsonl. docs/recall.md has the method."""
+"""Measure recall on a set with memories.jsonl and queries.jsonl. docs/figures.md has the method."""
 
 import argparse
 import json

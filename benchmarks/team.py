@@ -1,4 +1,4 @@
-"""Load two replicas on one PostgreSQL, and compare its recall with SQLite's. See docs/team.md."""
+"""Load two replicas on one PostgreSQL, and compare its recall with SQLite's. See docs/figures.md."""
 
 import argparse
 import json
