@@ -1,4 +1,4 @@
-"""Load two replicas on one PostgreSQL, and compare its recall with SQLite's. See docs/figures.md."""
+"""Load two replicas on one PostgreSQL, and compare its recall with SQLite's."""
 
 import argparse
 import json
