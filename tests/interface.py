@@ -3,7 +3,6 @@
 import dataclasses
 import inspect
 from pathlib import Path
-from typing import get_args
 
 import typer
 
@@ -24,7 +23,7 @@ def _commands(command, path):
             yield f"{path} requires argument {position}"
     for option in (p for p in command.params if p not in arguments):
         kind = "flag" if option.is_flag else "repeated option" if option.multiple else "option"
-        choices = [c for c in get_args(option.type_descriptor.annotation) if isinstance(c, str)]
+        choices = getattr(option.type, "choices", ())
         for spelling in (*option.opts, *option.secondary_opts):
             yield f"{path} takes {kind} {spelling}"
             yield from (f"{path} {spelling} {choice}" for choice in choices)

@@ -13,6 +13,7 @@ from remnic import daemon_control
 from remnic.capture import notices
 from remnic.workspace import open_workspace
 from remnic.writing.learning import learn
+from remnic.writing.saving import supersede
 from tests.machines import Machine
 from tests.support import (
     BIN,
@@ -388,7 +389,7 @@ def test_of_two_edits_the_earlier_stays_readable_and_its_author_is_told(pair, bo
     for found in (machine("show", id_) for machine in pair):
         assert (found["content"], texts(found["history"])) == ("B's wording.", ["A's wording."])
     told = [notices.take(open_workspace(machine.config, api)) for machine in pair]
-    assert ([id_ in notice for notice in told[0]], told[1]) == ([True], [])
+    assert [[id_ in notice for notice in each] for each in told] == [[True], [False]]
     a("forget", id_, "--purge")
     rounds(box, pair)
     assert ("wording" in carried(box), a.everything()) == (False, {})
@@ -406,7 +407,11 @@ def test_a_private_memory_retires_nothing_for_others(pair, box, api):
     old = a.save("Use npm.")
     rounds(box, pair)
     store, older = open_workspace(a.config, api).find(old)
-    learn(store, replace(older, id="lesson", content="Use pnpm.", source="distilled"), [older])
+    supersede(
+        store,
+        older,
+        learn(store, replace(older, id="lesson", content="Use pnpm.", source="distilled")),
+    )
     b("edit", old, "--tag", "tools")
     rounds(box, pair)
     assert (a.active(), b.active()) == (["Use pnpm."], ["Use npm."])

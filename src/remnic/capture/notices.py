@@ -32,7 +32,7 @@ def add(workspace: Workspace, notice: str) -> None:
 def take(workspace: Workspace) -> list[str]:
     waiting = workspace.stores.sessions.take_notices(registry.log_key(workspace.scope))
     is_off = workspace.checkout and not load_user_config(workspace.config_file).distill
-    return [*waiting, _DISTILLING_IS_OFF] if is_off and tell_of_distilling(workspace) else waiting
+    return waiting or ([_DISTILLING_IS_OFF] if is_off and tell_of_distilling(workspace) else [])
 
 
 def tell_of_distilling(workspace: Workspace) -> bool:

@@ -139,6 +139,12 @@ def _bare(command: Callable[..., None]) -> Callable[[Invocation], None]:
     return without_arguments
 
 
+def _command_in(words: list[str]) -> str | None:
+    while words[:1] in (["--json"], ["--config"], ["-C"]):
+        words = words[1 if words[0] == "--json" else 2 :]
+    return words[0] if words and words[0] in (*COMMANDS, *GROUPS, "--help") else None
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its helper threads spin after every search
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it scans every installed package
@@ -148,8 +154,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        first = "".join(sys.argv[1:2])
-        build_app(first if first in (*COMMANDS, *GROUPS, "--help") else None)(prog_name="remnic")
+        build_app(_command_in(sys.argv[1:]))(prog_name="remnic")
     except RemnicError as error:
         tell(f"remnic: {error}")
         sys.exit(1)

@@ -113,7 +113,7 @@ def without_comments(text: str) -> str:
 
 def split(body: str, title: str) -> list[Note]:
     """Return each top-level bullet, paragraph and table row, with its line from 0."""
-    body = re.sub(r"(?m)^([ \t]*)• ", r"\1- ", without_comments(body))
+    body = re.sub(r"(?m)^([ \t]*)• ", r"\1- ", without_comments(body).replace("\xa0", " "))
     nodes, splitter = SyntaxTreeNode(_PARSER.parse(body)).children, _Splitter(body.split("\n"))
     splitter.headings["h1"] = title
     for node, following in zip(nodes, [*(n.type for n in nodes[1:]), "hr"], strict=False):
