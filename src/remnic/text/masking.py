@@ -27,6 +27,8 @@ _TOKENS = {
     ),
     "jwt": r"eyJ[\w-]{8,4000}+\.[\w-]{8,}+\.[\w-]*",
 }
+# Without its boundary, a token is found or ruled out many times faster.
+_HINTS = {kind: regex(pattern, re.ASCII) for kind, pattern in _TOKENS.items()}
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
     # To its end line or, when that was cut off, as far as the text looks like a key.
@@ -102,6 +104,8 @@ def find_secrets(text: str) -> tuple[str, list[tuple[str, str]]]:
         return "".join([*parts, text[done:]])
 
     for kind, pattern in _PATTERNS:
+        if kind in _HINTS and not _HINTS[kind].search(text):
+            continue
         found = (m for m in pattern.finditer(text) if not PLACEHOLDER.match(m["secret"]))
         text = without((*match.span("secret"), kind) for match in found)
     return without(named_secrets(text)), secrets

@@ -15,6 +15,7 @@ PLACEHOLDER = regex(
 )
 _WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=\\[nrt]))"
 _TELLING = regex(
+    r"(?=(?i:[abchiklprstu-])|[密パ令])(?:"  # the first letters of what follows, for speed
     r"(?P<password>(?i:pass(?:word|wd|phrase|code)s?|identified by"
     r"|passwort|contraseña|密码|パスワード)"
     # After another word, "pass" is mostly what tests do.
@@ -24,7 +25,7 @@ _TELLING = regex(
     rf"|{_WORD_START}(?i:keys?|authorization|bearer|sig|signature|cookie|salt|hmac|pat)(?![a-z])"
     # A password often follows an account, and then only its looks can tell.
     rf"|(?P<account>{_WORD_START}(?i:user(?:name)?|log ?in|auth|admin|root|pass)(?![a-z])"
-    r"|(?<=\s)-[uUPw]\b)"
+    r"|(?<=\s)-[uUPw]\b))"
 )
 _REST_OF_NAME = regex(r"\w{0,40}", re.ASCII)
 _NAMES_SOMETHING_ELSE = regex(r"(?i)_?(?:file|path|dir|ids?|name|ur[il]|type|hash|len\w*|ref)$")
