@@ -90,7 +90,7 @@ def test_search_edit_forget_and_restore_on_the_keyboard(api, visit, page):
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("one short word")
     page.get_by_label("Category").fill("decision")
-    page.keyboard.press("Enter")
+    press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("masked")
     press(page, "Forget")
     expect(page.get_by_role("status")).to_contain_text("Forgotten")
@@ -195,14 +195,14 @@ def test_a_form_that_is_out_of_date_shows_both_texts(api, cli, visit, page, requ
     visit()
     go(page, "Edit")
     page.get_by_role("textbox", name="Text").fill("From the page.")
-    cli(api, "edit", memory.id, "From the terminal.")
+    cli(api, "edit", memory.id, "From the terminal.", "--when", "a cue")
     press(page, "Save")
     expect(page.get_by_role("region", name="Stored now")).to_contain_text("From the terminal.")
     expect(page.get_by_role("textbox", name="Text")).to_have_value("From the page.")
     assert texts(at(api).list()) == ["From the terminal."]
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")
-    assert texts(at(api).list()) == ["From the page."]
+    assert [(m.content, m.when) for m in at(api).list()] == [("From the page.", ("a cue",))]
 
 
 def test_back_never_puts_old_typing_over_a_newer_text(api, cli, visit, page):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from remnic.recall import block
-from tests.support import Session, at, configure, ids_in, write_lines
+from tests.support import Session, at, configure, ids_in, write, write_lines
 
 
 def ranked(api, home, cli, *ranks):
@@ -48,3 +48,16 @@ def test_a_budget_of_nothing_turns_it_off(api):
     at(api).remember("The office has a cat.")
     configure(recall__briefChars=0)
     assert ids_in(Session(api).start()) == []
+
+
+def test_the_latest_pin_takes_the_place(api, cli):
+    ids = [at(api).remember(text).id for text in ("Alpha ledger.", "Beta taxes.", "Gamma queue.")]
+    for id_ in ids:
+        cli(api, "edit", id_, "--rank", "1")
+    assert [memory["id"] for memory in cli(api, "brief")["memories"]] == ids[::-1]
+
+
+def test_what_was_imported_from_an_instruction_file_is_not_said_again(api, cli):
+    write(api, {"CLAUDE.md": "# Project guide\n\n## Testing conventions\n\n- Use pytest.\n"})
+    cli(api, "import", api / "CLAUDE.md")
+    assert (len(at(api).list()), cli(api, "brief")["memories"]) == (1, [])

@@ -2,6 +2,7 @@
 
 from remnic.cli.invocation import Invocation, tell
 from remnic.recall import block
+from remnic.recall.asked import scope_warnings
 from remnic.scope.rules import describe
 from remnic.session.brief import budget_line, rules_and_brief
 
@@ -28,4 +29,4 @@ def brief(run: Invocation) -> None:
         },
         "\n\n".join(texts),
     )
-    tell(budget_line(workspace, found))
+    tell(*scope_warnings(workspace), budget_line(workspace, found))

@@ -77,7 +77,11 @@ def _instruction_passages(workspace: Workspace) -> Iterator[set[str]]:
             if os.path.isfile(parent / name):
                 with suppress(OSError), open(parent / name, "rb") as file:
                     passages = _PASSAGE_BREAK.split(text_of(file.read(100_000)))
-                    yield from (set(terms(passage)) for passage in passages)
+                    # An imported line starts with its headings.
+                    headings = terms(
+                        " ".join(p.partition("\n")[0] for p in passages if p[:1] == "#")
+                    )
+                    yield from ({*headings, *terms(passage)} for passage in passages)
 
 
 def _is_said(memory: Memory, passages: list[set[str]]) -> bool:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count, takewhile
 
 from remnic.errors import ConflictError, NotFoundError, RemnicError
 from remnic.memory import (
     GLOBAL,
+    Json,
     Memory,
     Space,
     changed,
@@ -145,9 +147,16 @@ def pin(workspace: Workspace, memory: Memory, rank: int | None) -> Memory:
             f"Memory {memory.id} is a note or a commit, and those are not in the brief.",
             fix=f"Run `remnic keep {memory.id}` first.",
         )
-    workspace.stores.ranks.update(
-        space_of(memory), {memory.id: {"rank": rank, "pinned": bool(rank)}}
-    )
+    ranks, space = workspace.stores.ranks, space_of(memory)
+    taken = {
+        e.get("rank"): id_
+        for id_, e in ranks.of(space).items()
+        if e.get("pinned") and id_ != memory.id
+    }
+    changes: dict[str, Json] = {memory.id: {"rank": rank, "pinned": bool(rank)}}
+    for place in takewhile(taken.__contains__, count(rank)) if rank else ():
+        changes[taken[place]] = {"rank": place + 1}
+    ranks.update(space, changes)
     return replace(memory, rank=rank, pinned=bool(rank))
 
 

@@ -10,6 +10,7 @@ from remnic.http.page.rendering import memory_url, render, render_with_notice, v
 from remnic.memory import Json, Memory, space_of
 from remnic.recall.freshness import freshened
 from remnic.recall.rules import standing_rules
+from remnic.registry import digest_of
 from remnic.writing import editing
 
 router = APIRouter()
@@ -34,6 +35,7 @@ def _about(library: Library, memory_id: str) -> Json:
         "memory": next(freshened(workspace, [memory])),
         "stored": _fields_of(memory),
         "fields": _fields_of(memory),
+        "digests": {name: digest_of(text) for name, text in _fields_of(memory).items()},
         "history": editing.history(workspace, memory),
         "rules": standing_rules(workspace) if memory.always else None,
         "error": "",
@@ -56,6 +58,10 @@ def save(request: Request, library: Opened, memory_id: str, form: Form) -> Respo
     """Each field's name has the version that it was typed over, so Back cannot mix two."""
     named = [(*name.split(" ", 1), text) for name, text in form.items() if " " in name]
     typed = {name: text.replace("\r\n", "\n") for name, _, text in named}
+    # After a conflict, a field that was not touched must take the newer value.
+    typed = {
+        name: text for name, text in typed.items() if digest_of(text) != form.get(f"was-{name}")
+    }
     versions = {version for _, version, _ in named}
     try:
         return answer(
