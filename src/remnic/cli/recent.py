@@ -54,5 +54,5 @@ def recent(
             ]
         },
         "\n".join(lines[1:])
-        or f"No notes in {describe(workspace.scope)}{' from that time or session' if since or session else ''}.",
+        or f"No notes in {describe(workspace.scope)}{' match that' if since or session else ''}.",
     )
