@@ -14,6 +14,7 @@ from remnic.scope.rules import describe
 from remnic.session.audience import Audience
 from remnic.session.brief import brief_of
 from remnic.session.handover import where_work_stands
+from remnic.store.sessions import Presence
 from remnic.text import display
 from remnic.workspace import Workspace
 
@@ -37,7 +38,10 @@ def on_start(audience: Audience, *, context_is_new: bool) -> None:
     if audience.event.subagent:
         audience.show_rules()
     elif audience.event.hook.is_heard:
-        _open(audience)
+        present = None
+        with audience.reply.optional():
+            present = audience.workspace.stores.sessions.presence(audience.event.session)
+        _open(audience, present)
 
 
 def open_if_missed(audience: Audience) -> None:
@@ -45,15 +49,12 @@ def open_if_missed(audience: Audience) -> None:
     event = audience.event
     present = audience.workspace.stores.sessions.presence(event.session)
     if not event.subagent and present and present.has_started:
-        _open(audience)
+        _open(audience, present)
 
 
-def _open(audience: Audience) -> None:
+def _open(audience: Audience, present: Presence | None) -> None:
     workspace = audience.workspace
     # A session that began outside any repository is told of each that it enters.
-    present = None
-    with audience.reply.optional():
-        present = workspace.stores.sessions.presence(audience.event.session)
     enters = present and (present.areas or not present.first_root)
     opening = f"{_OPENING} {workspace.scope.project_id}" if enters else _OPENING
     if opening in audience.seen():

@@ -51,8 +51,9 @@ def recall_for(
         audience.reply.lacks_vectors = found.lacks_vectors
         reasons = {hit.memory.id: hit.reason() for hit in found.hits}
         # Notes that are like a prompt are mostly like each other. A review may need several.
-        notes = [memory for memory in found.memories if memory.source in NOTES]
-        spare = [] if parse_diff(prompt[:200_000]).files else notes[1:]
+        spare = [memory for memory in found.memories if memory.source in NOTES][1:]
+        if spare and parse_diff(prompt[:200_000]).files:
+            spare = []
         audience.show([m for m in found.memories if m not in spare], "prompt", reasons=reasons)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from remnic.memory import Space
-from remnic.store.rows import digest
+from remnic.store.rows import record_key
 from remnic.store.session_file import SessionFile
 from remnic.store.sqlite import SqliteStore
 from remnic.store.turn_log import strings_in
@@ -96,12 +96,12 @@ class DistillQueue:
 
     def errors(self, space: Space) -> Counter[str]:
         """Count the distilled sessions that met each error, by its signature."""
-        key = str(digest(repr(space)))
+        key = record_key(space)
         return Counter(self._store.records(_ERRORS, key).get(key, {}))
 
     def set_errors(self, space: Space, errors: Counter[str]) -> None:
         commonest = dict(errors.most_common(_MOST_ERRORS))
-        self._store.set_record(_ERRORS, str(digest(repr(space))), commonest or None)
+        self._store.set_record(_ERRORS, record_key(space), commonest or None)
 
     def drop(self, is_unwanted: Callable[[Job], bool]) -> bool:
         """Tell whether there was any such job."""
@@ -134,9 +134,6 @@ class DistillQueue:
             rows = file.execute(
                 "SELECT kind, text FROM passages WHERE job = ? ORDER BY seq", job.id
             )
-            lines = [
-                ({"failure": "output", "failed": "output"}.get(kind, kind), text)
-                for kind, text in rows
-            ]
+            lines = [("output" if kind == "failure" else kind, text) for kind, text in rows]
             self.add(job, [DigestTurn(math.nextafter(job.at, 0), job.at, "", lines)])
         file.execute("DROP TABLE IF EXISTS jobs; DROP TABLE IF EXISTS passages")

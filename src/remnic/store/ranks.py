@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from remnic.memory import Json, Memory, Space, space_of
-from remnic.store.rows import digest
+from remnic.store.rows import record_key
 from remnic.store.sql import Store
 
 _RANKS = "ranks"
@@ -20,7 +20,8 @@ class Ranks:
 
     def of(self, space: Space) -> dict[str, Json]:
         """Return fields by id. Whatever was there at the last ranking has an entry."""
-        return dict(self.store.records(_RANKS, _key(space)).get(_key(space), {}))
+        key = record_key(space)
+        return dict(self.store.records(_RANKS, key).get(key, {}))
 
     def applied(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         entries = cache(self.of)
@@ -34,7 +35,7 @@ class Ranks:
         with self.store.transaction():
             entries = self.of(space)
             entries |= {id_: entries.get(id_, {}) | fields for id_, fields in changes.items()}
-            self.store.set_record(_RANKS, _key(space), entries)
+            self.store.set_record(_RANKS, record_key(space), entries)
 
     def carry(self, memory: Memory, space: Space) -> None:
         """Record in `space` what a memory has been given, by a read or by an import."""
@@ -43,8 +44,4 @@ class Ranks:
             self.update(space, {memory.id: fields})
 
     def drop(self, space: Space) -> None:
-        self.store.set_record(_RANKS, _key(space), None)
-
-
-def _key(space: Space) -> str:
-    return str(digest(repr(space)))
+        self.store.set_record(_RANKS, record_key(space), None)

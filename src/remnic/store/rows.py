@@ -36,6 +36,10 @@ def space_key(space: Space) -> tuple[str, str, str]:
     return space.namespace, space.project or "", space.branch or ""
 
 
+def record_key(space: Space) -> str:
+    return str(digest(repr(space)))
+
+
 def to_space(namespace: str, project: str, branch: str) -> Space:
     return Space(namespace, project or None, branch or None)
 

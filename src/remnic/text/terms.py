@@ -50,8 +50,7 @@ _stem = Stemmer.Stemmer("english", 0).stemWord
 
 def terms(text: str) -> list[str]:
     """Return stemmed words, identifiers whole and in parts, and CJK as character pairs."""
-    tokens = _tokens(text)
-    return [term for token in tokens for term in _terms_of(token)]
+    return [term for token in _tokens(text) for term in _terms_of(token)]
 
 
 def _tokens(text: str) -> list[str]:

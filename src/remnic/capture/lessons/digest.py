@@ -114,9 +114,9 @@ def _telling(turns: Sequence[DigestTurn]) -> Iterator[Passage]:
         has_failed = is_open
         for kind, text in turn.lines:
             if kind == "output":
-                is_repeat, has_failed = signature(text) in seen, True
-                seen.add(signature(text))
-                yield Passage(kind, "(as before)" if is_repeat else text, turn.ended)
+                error, has_failed = signature(text), True
+                yield Passage(kind, "(as before)" if error in seen else text, turn.ended)
+                seen.add(error)
             elif has_failed or kind != "ran":
                 yield Passage(kind, text, turn.ended)
         outcomes = [kind for kind, _ in turn.lines if kind in ("output", "ran")]

@@ -29,13 +29,14 @@ def _fields_of(memory: Memory) -> dict[str, str]:
 
 def _about(library: Library, memory_id: str) -> Json:
     workspace, _, memory = library.find(memory_id)
+    fields = _fields_of(memory)
     return {
         "workspace": workspace,
         "space": space_of(memory),
         "memory": next(freshened(workspace, [memory])),
-        "stored": _fields_of(memory),
-        "fields": _fields_of(memory),
-        "digests": {name: digest_of(text) for name, text in _fields_of(memory).items()},
+        "stored": fields,
+        "fields": fields,
+        "digests": {name: digest_of(text) for name, text in fields.items()},
         "history": editing.history(workspace, memory),
         "rules": standing_rules(workspace) if memory.always else None,
         "error": "",
